@@ -1,0 +1,42 @@
+# Defines the targets torch_core and json_headers, and finds JPEG, PNG and OpenMP.
+
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "Python's headers are missing. Install python3-dev (Fedora: python3-devel).")
+endif()
+find_package(JPEG)
+if(NOT JPEG_FOUND)
+  message(FATAL_ERROR "libjpeg-turbo is missing. Install libjpeg-dev (Fedora: libjpeg-turbo-devel).")
+endif()
+find_package(PNG)
+if(NOT PNG_FOUND)
+  message(FATAL_ERROR "libpng is missing. Install libpng-dev (Fedora: libpng-devel).")
+endif()
+find_package(OpenMP COMPONENTS CXX)
+if(NOT OpenMP_CXX_FOUND)
+  message(FATAL_ERROR "The compiler has no OpenMP. Install g++, or libomp-dev for Clang.")
+endif()
+
+function(ask_python result code)
+  execute_process(COMMAND "${Python_EXECUTABLE}" -c "${code}" OUTPUT_VARIABLE answer
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${answer}" PARENT_SCOPE)
+endfunction()
+set(locate "from importlib.util import find_spec as f; print(*f")
+ask_python(TORCH_ROOT "${locate}('torch').submodule_search_locations)")
+ask_python(JSON_ROOT "${locate}('nlohmann_json').submodule_search_locations)")
+ask_python(TORCH_RELEASE "from importlib.metadata import version; print(version('torch').split('+')[0])")
+
+add_library(json_headers INTERFACE)
+target_include_directories(json_headers SYSTEM INTERFACE "${JSON_ROOT}/include")
+
+# find_package(Torch) demands a CUDA toolkit for a CUDA wheel; its libraries alone are enough.
+add_library(torch_core INTERFACE)
+target_include_directories(torch_core SYSTEM INTERFACE
+  "${TORCH_ROOT}/include" "${TORCH_ROOT}/include/torch/csrc/api/include")
+target_compile_definitions(torch_core INTERFACE FMT_HEADER_ONLY)
+target_link_options(torch_core INTERFACE "LINKER:--allow-shlib-undefined")
+target_link_libraries(torch_core INTERFACE
+  "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so"
+  # No symbol of libtorch is used, but loading it is what registers the CUDA backend.
+  "-Wl,--push-state,--no-as-needed" "${TORCH_ROOT}/lib/libtorch.so" "-Wl,--pop-state")

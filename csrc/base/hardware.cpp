@@ -1,0 +1,65 @@
+#include "base/hardware.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/Version.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <climits>
+#include <fstream>
+
+#include "base/errors.h"
+
+namespace imgnet {
+namespace {
+
+int cores_in_quota() {
+  int64_t quota = 0;
+  int64_t period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? static_cast<int>(std::max<int64_t>(1, quota / period)) : INT_MAX;
+}
+
+int cores_in_affinity() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : INT_MAX;
+}
+
+int usable_threads(int torch_threads) {
+  static const int quota = cores_in_quota();
+  return std::min({torch_threads, cores_in_affinity(), quota});
+}
+
+}  // namespace
+
+c10::Device choose_device(const std::string& name) {
+  if (name == "cpu") return c10::kCPU;
+  if (at::hasCUDA()) return c10::kCUDA;
+  if (name == "auto") return c10::kCPU;
+  throw Error("device is cuda, but torch finds no GPU.\nUse device cpu, or check the driver and the torch build.");
+}
+
+bool has_fast_bf16(c10::Device device) {
+  if (device.is_cuda()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
+#ifdef __x86_64__
+  return at::get_cpu_capability() == "AVX512" && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
+ScopedThreads::ScopedThreads(int64_t requested)
+    : previous_(at::get_num_threads()),
+      count_(requested > 0 ? static_cast<int>(requested) : usable_threads(previous_)) {
+  if (count_ != previous_) at::set_num_threads(count_);
+}
+
+ScopedThreads::~ScopedThreads() {
+  if (count_ != previous_) at::set_num_threads(previous_);
+}
+
+}  // namespace imgnet

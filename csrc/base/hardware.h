@@ -1,0 +1,31 @@
+#pragma once
+
+#include <c10/core/Device.h>
+
+#include <cstdint>
+#include <string>
+
+namespace imgnet {
+
+// "auto", "cpu" or "cuda".
+c10::Device choose_device(const std::string& name);
+
+// Whether bf16 arithmetic is native, and so faster than fp32.
+bool has_fast_bf16(c10::Device device);
+
+// Sets torch's thread count, and puts the caller's back afterwards. 0 takes what the process may use.
+class ScopedThreads {
+ public:
+  explicit ScopedThreads(int64_t requested);
+  ScopedThreads(const ScopedThreads&) = delete;
+  ScopedThreads& operator=(const ScopedThreads&) = delete;
+  ~ScopedThreads();
+
+  int count() const { return count_; }
+
+ private:
+  int previous_;
+  int count_;
+};
+
+}  // namespace imgnet

@@ -1,0 +1,151 @@
+#include "base/options.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace imgnet {
+namespace {
+
+using Parsed = std::optional<Json>;
+
+std::string_view trim(std::string_view text, const char* padding) {
+  text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
+  return text.substr(0, text.find_last_not_of(padding) + 1);
+}
+
+Json split_list(std::string_view text, char separator) {
+  Json items = Json::array();
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    items.push_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return items;
+}
+
+Parsed parse_number(const Json& rule, const Json& value, bool whole) {
+  double number = value.is_number() ? value.get<double>() : NAN;
+  if (value.is_string()) {
+    const std::string_view text = trim(value.get_ref<const std::string&>(), " ");
+    const char* const end = std::to_address(text.end());
+    if (std::from_chars(std::to_address(text.begin()), end, number).ptr != end) return {};
+  }
+  if (!std::isfinite(number) || (whole && number != std::floor(number))) return {};
+  const bool allowed = rule.contains("choices")
+                           ? std::count(rule["choices"].begin(), rule["choices"].end(), number) > 0
+                           : number >= rule["min"] && number <= rule["max"];
+  if (!allowed) return {};
+  return whole ? Json(static_cast<int64_t>(number)) : Json(number);
+}
+
+Parsed parse_numbers(const Json& rule, const Json& value, bool whole, char separator = ',') {
+  Json items = value.is_array() ? value : Json::array({value});
+  if (value.is_string()) items = split_list(trim(lowercase(value.get<std::string>()), " []()"), separator);
+  for (Json& item : items) {
+    const Parsed number = parse_number(rule, item, whole);
+    if (!number) return {};
+    item = *number;
+  }
+  return items;
+}
+
+Parsed parse_value(const Json& rule, const Json& value) {
+  const auto type = rule["type"].get<std::string>();
+  const std::string word = lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
+  if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
+  if (type == "ints") return parse_numbers(rule, value, true);
+  if (type == "floats") {
+    const Parsed numbers = parse_numbers(rule, value, false);
+    if (!numbers || numbers->empty()) return {};
+    return value.is_array() || numbers->size() > 1 || word.starts_with('[') ? *numbers : numbers->front();
+  }
+  if (type == "size") {
+    if (word == "auto") return Json(word);
+    const Parsed sides = parse_numbers(rule, value, true, 'x');
+    if (!sides || sides->empty() || sides->size() > 2) return {};
+    return Json(to_text(sides->front()) + "x" + to_text(sides->back()));
+  }
+  if (type == "bool" && (word == "true" || word == "false")) return Json(word == "true");
+  if (type == "choice" && std::count(rule["choices"].begin(), rule["choices"].end(), word) > 0) {
+    return Json(word);
+  }
+  return {};
+}
+
+std::string expectation(const Json& rule) {
+  const auto type = rule["type"].get<std::string>();
+  if (type == "bool") return "true or false";
+  if (rule.contains("choices")) {
+    std::vector<std::string> names;
+    for (const Json& choice : rule["choices"]) names.emplace_back(trim(to_text(choice), "\""));
+    return "one of " + listing(names);
+  }
+  const std::string range = fmt::format("from {} to {}", to_text(rule["min"]), to_text(rule["max"]));
+  if (type == "size") return "auto, N or HxW, with sides " + range;
+  return fmt::format("a {}number {}{}", type.starts_with("int") ? "whole " : "", range,
+                     type.ends_with('s') ? ", or a list of them" : "");
+}
+
+}  // namespace
+
+const Json& Options::declarations() {
+  static const Json declared = Json::parse(
+#include "options_json.inc"
+  );
+  return declared;
+}
+
+Options::Options(const Json& values) {
+  if (!values.is_object()) throw UsageError("options must be a JSON object, such as {{\"epochs\": 10}}.");
+  for (const auto& [name, value] : values.items()) set(name, value);
+}
+
+Options Options::from_file(const fs::path& path) {
+  constexpr size_t limit = 16 << 20;
+  try {
+    return Options(Json::parse(read_file(path, limit), nullptr, true, /*ignore_comments=*/true));
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw UsageError("{} is not valid UTF-8 JSON: {}", path.string(), cause.substr(cause.find(' ') + 1));
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", path.string(), error.what());
+  }
+}
+
+void Options::check_name(const std::string& name) {
+  if (declarations().contains(name)) return;
+    std::vector<std::string> names;
+    for (const auto& declared : declarations().items()) names.push_back(declared.key());
+    throw UsageError("there is no option \"{}\". Did you mean \"{}\"?", name, nearest(lowercase(name), names));
+}
+
+void Options::set(const std::string& name, const Json& value) {
+  check_name(name);
+  const Json& rule = declarations()[name];
+  const Parsed parsed = parse_value(rule, value);
+  if (!parsed) throw UsageError("{} must be {}, not {}.", name, expectation(rule), to_text(value));
+  given_[name] = *parsed;
+}
+
+const Json& Options::operator[](const std::string& name) const {
+  return given_.contains(name) ? given_[name] : declarations().at(name)["default"];
+}
+
+bool Options::is_default(const std::string& name) const {
+  return (*this)[name] == declarations().at(name)["default"];
+}
+
+Json Options::all() const {
+  Json values;
+  for (const auto& declared : declarations().items()) values[declared.key()] = (*this)[declared.key()];
+  return values;
+}
+
+}  // namespace imgnet

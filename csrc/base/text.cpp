@@ -1,0 +1,59 @@
+#include "base/text.h"
+
+#include <c10/util/StringUtil.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+namespace imgnet {
+namespace {
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return result;
+}
+
+std::string listing(const std::vector<std::string>& items) {
+  constexpr std::ptrdiff_t shown = 12;
+  if (std::ssize(items) <= shown) return fmt::format("{}", fmt::join(items, ", "));
+  return fmt::format("{} and {} more", fmt::join(items.begin(), items.begin() + shown, ", "),
+                     std::ssize(items) - shown);
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+  // An abbreviation or a longer form ("batch", "num_epochs") is nearer than its edits suggest.
+  return std::ranges::min(candidates, {}, [&](const std::string& candidate) {
+    const bool related = candidate.starts_with(word) || word.ends_with(candidate);
+    return std::min<size_t>(edit_distance(word, candidate), related ? 2 : SIZE_MAX);
+  });
+}
+
+std::string csv_field(std::string_view text) {
+  std::string field(text);
+  if (text.find_first_of("=+-@\t\r") == 0) field.insert(0, "'");
+  if (text.find_first_of(",\"\n\r") == std::string_view::npos) return field;
+  c10::ReplaceAll(field, "\"", "\"\"");
+  return '"' + field + '"';
+}
+
+}  // namespace imgnet

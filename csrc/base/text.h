@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace imgnet {
+
+// Lower case for ASCII letters; other bytes stay.
+std::string lowercase(std::string_view text);
+
+// "a, b, c", cut short when there are many.
+std::string listing(const std::vector<std::string>& items);
+
+// The candidate that the fewest edits reach.
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+// One CSV field, which a spreadsheet shows as text rather than runs as a formula.
+std::string csv_field(std::string_view text);
+
+}  // namespace imgnet

@@ -1,0 +1,33 @@
+#include "base/errors.h"
+#include "base/options.h"
+#include "base/text.h"
+#include "bindings/bindings.h"
+
+namespace imgnet::bindings {
+
+void register_base(py::module_& module) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    const auto raise = [](const char* type, const char* text) {
+      py::set_error(py::module_::import("imgnet.errors").attr(type), to_str(text));
+    };
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Interrupted& error) {
+      py::set_error(PyExc_KeyboardInterrupt, to_str(error.what()));
+    } catch (const UsageError& error) {
+      raise("UsageError", error.what());
+    } catch (const Error& error) {
+      raise("ImgnetError", error.what());
+    } catch (const fs::filesystem_error& error) {
+      raise("ImgnetError", error.what());
+    } catch (const c10::Error& error) {
+      raise("ImgnetError", error.what_without_backtrace());
+    }
+  });
+  module.def("check_options", [](const Json& values) { return Options(values).given(); }, "values"_a);
+  module.def("read_options", [](const fs::path& path) { return Options::from_file(path).given(); }, "path"_a);
+  module.def("csv_field", [](const std::string& text) { return py::bytes(csv_field(text)); }, "text"_a);
+}
+
+}  // namespace imgnet::bindings

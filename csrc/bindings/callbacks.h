@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "base/observer.h"
+#include "base/stopwatch.h"
+#include "bindings/bindings.h"
+#include "image/reader.h"
+
+namespace imgnet::bindings {
+
+// Passes progress to an imgnet.progress.Reporter and notices Ctrl-C. It takes the GIL only now and then.
+class PythonObserver : public Observer {
+ public:
+  explicit PythonObserver(py::handle reporter) : reporter_(reporter) {}
+
+  void start(const std::string& task, int64_t done, int64_t total) override;
+  void advance(int64_t done) override;
+  void finish() noexcept override;
+  void message(const std::string& text) override;
+  bool stop_requested() override;
+
+ private:
+  template <typename Call>
+  void in_python(const Call& call);
+
+  py::handle reporter_;
+  Stopwatch since_advance_, since_poll_;
+  bool stopping_ = false;
+};
+
+// Calls imgnet.images.decode_with_pillow.
+at::Tensor decode_with_pillow(const fs::path& path);
+
+// Runs work(observer) with the GIL released.
+template <typename Work>
+auto observed(py::handle reporter, const Work& work) {
+  PythonObserver observer(reporter);
+  const py::gil_scoped_release release;
+  return work(observer);
+}
+
+}  // namespace imgnet::bindings

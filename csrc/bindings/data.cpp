@@ -1,0 +1,60 @@
+#include "base/hardware.h"
+#include "bindings/callbacks.h"
+#include "data/layout.h"
+#include "data/walk.h"
+#include "image/codecs.h"
+#include "image/pixels.h"
+#include "train/job.h"
+
+namespace imgnet::bindings {
+namespace {
+
+Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, const at::Tensor& pixels,
+                          const std::vector<int64_t>& labels, const std::vector<std::string>& splits) {
+  Dataset dataset{std::move(name), std::move(classes), {}, {}, {}, pixels.contiguous()};
+  for (size_t i = 0; i < labels.size(); ++i) {
+    dataset.samples.push_back({fmt::format("{}[{}]", dataset.name, i), labels[i], split_named(splits.at(i))});
+  }
+  return dataset;
+}
+
+template <typename Item, typename Convert>
+py::list list_of(const std::vector<Item>& items, const Convert& convert) {
+  py::list result;
+  for (const Item& item : items) result.append(convert(item));
+  return result;
+}
+
+}  // namespace
+
+void register_data(py::module_& module) {
+  py::class_<Dataset>(module, "Dataset")
+      .def(py::init(&dataset_of_pixels), "name"_a, "classes"_a, "pixels"_a, "labels"_a, "splits"_a)
+      .def_property_readonly("classes", [](const Dataset& self) { return list_of(self.classes, to_str); })
+      .def_property_readonly("notes", [](const Dataset& self) { return list_of(self.notes, to_str); })
+      .def_readonly("pixels", &Dataset::pixels)
+      .def("labels", &Dataset::labels)
+      .def("indices", [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
+      .def("path", [](const Dataset& self, size_t index) { return self.samples.at(index).path; })
+      .def("skipped", [](const Dataset& self) {
+        return list_of(self.skipped, [](const Skipped& file) { return py::make_tuple(file.path, to_str(file.reason)); });
+      })
+      .def("decode", [](const Dataset& self, const Json& values, py::handle reporter) {
+        return observed(reporter, [&](Observer& observer) {
+          const Options options(values);
+          const ScopedThreads threads(options.integer("threads"));
+          return decode(self, input_shape(self, options, decode_with_pillow), decode_with_pillow, observer);
+        });
+      }, "options"_a, "reporter"_a);
+
+  module.attr("MAX_IMAGE_PIXELS") = max_image_pixels;
+  module.def("scan_folder", &scan_folder, "folder"_a, "known_classes"_a, without_gil());
+  module.def("find_images", [](const fs::path& folder) { return find_images(folder).files; }, "folder"_a, without_gil());
+  module.def("read_image", [](const fs::path& path) { return read_image(path, {}, decode_with_pillow); }, "path"_a,
+             without_gil());
+  module.def("fit_pixels", [](const at::Tensor& pixels, int64_t channels, int64_t height, int64_t width) {
+    return fit_pixels(pixels, {channels, height, width});
+  }, "pixels"_a, "channels"_a, "height"_a, "width"_a, without_gil());
+}
+
+}  // namespace imgnet::bindings

@@ -1,0 +1,145 @@
+#include "data/dataset.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "base/random.h"
+#include "image/pixels.h"
+
+namespace imgnet {
+namespace {
+
+constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
+
+double median_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallback) {
+  if (dataset.pixels.defined()) {
+    return static_cast<double>(dataset.pixels.size(2)) / static_cast<double>(dataset.pixels.size(1));
+  }
+  const std::vector<int64_t> training = dataset.indices(Split::train);
+  const size_t probes = std::min<size_t>(training.size(), 15);
+  std::vector<double> ratios(probes, NAN);
+  at::parallel_for(0, std::ssize(ratios), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      try {
+        ratios[i] = read_aspect_ratio(dataset.samples[training[i * training.size() / probes]].path, fallback);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): decoding reports the file
+      }
+    }
+  });
+  std::erase_if(ratios, [](double ratio) { return std::isnan(ratio); });
+  std::ranges::sort(ratios);
+  return ratios.empty() ? 1 : ratios[ratios.size() / 2];
+}
+
+// Losing much of one class would bias the model, and usually means a format that is not read.
+void check_losses(const Dataset& dataset, const std::vector<std::string>& failures) {
+  std::vector<int64_t> totals(dataset.classes.size());
+  std::vector<std::vector<size_t>> lost(dataset.classes.size());
+  for (size_t i = 0; i < failures.size(); ++i) {
+    ++totals[dataset.samples[i].label];
+    if (!failures[i].empty()) lost[dataset.samples[i].label].push_back(i);
+  }
+  for (size_t label = 0; label < lost.size(); ++label) {
+    const int64_t count = std::ssize(lost[label]);
+    if (count == 0 || (count < totals[label] && (count <= 10 || count * 10 <= totals[label]))) continue;
+    const size_t first = lost[label].front();
+    throw Error("{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
+                "Convert or remove those files, then try again.",
+                count, totals[label], dataset.classes[label], dataset.samples[first].path.string(),
+                failures[first]);
+  }
+}
+
+}  // namespace
+
+const char* split_name(Split split) { return split_names[static_cast<size_t>(split)]; }
+
+Split split_named(const std::string& name) {
+  const auto* const found = std::ranges::find(split_names, name);
+  if (found == split_names.end()) throw UsageError("a split is train, val or test, not \"{}\".", name);
+  return static_cast<Split>(found - split_names.begin());
+}
+
+std::vector<int64_t> Dataset::indices(Split split) const {
+  std::vector<int64_t> found;
+  for (int64_t i = 0; i < std::ssize(samples); ++i) {
+    if (samples[i].split == split) found.push_back(i);
+  }
+  return found;
+}
+
+std::vector<int64_t> Dataset::labels() const {
+  std::vector<int64_t> result(samples.size());
+  std::ranges::transform(samples, result.begin(), &Sample::label);
+  return result;
+}
+
+Dataset Dataset::select(const std::vector<int64_t>& kept) const {
+  Dataset subset{name, classes, {}, skipped, notes, {}};
+  for (const int64_t i : kept) subset.samples.push_back(samples[i]);
+  return subset;
+}
+
+ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback) {
+  const double ratio = median_aspect_ratio(dataset, fallback);
+  const double stretch = std::min(std::max(ratio, 1 / ratio), 16.0);
+  const int64_t longer = stretch < 1.95 ? side : std::lround(static_cast<double>(side) * stretch);
+  return ratio > 1 ? ImageShape{3, side, longer} : ImageShape{3, longer, side};
+}
+
+Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer) {
+  if (dataset.pixels.defined()) {
+    Dataset resized = dataset;
+    resized.pixels = fit_pixels(dataset.pixels, shape);
+    return resized;
+  }
+  std::vector<fs::path> paths(dataset.samples.size());
+  std::ranges::transform(dataset.samples, paths.begin(), &Sample::path);
+  const ScopedTask task(observer, "reading images", 0, std::ssize(paths));
+  const auto [pixels, failures] = read_images(paths, shape, fallback, observer);
+  check_losses(dataset, failures);
+
+  // Gaps close in place: a copy would double the peak memory.
+  auto* const rows = pixels.data_ptr<uint8_t>();
+  std::vector<int64_t> kept;
+  std::vector<Skipped> unread;
+  for (int64_t i = 0; i < std::ssize(paths); ++i) {
+    if (!failures[i].empty()) {
+      unread.push_back({paths[i], failures[i]});
+      continue;
+    }
+    if (!unread.empty()) std::memcpy(rows + kept.size() * shape.values(), rows + i * shape.values(), shape.values());
+    kept.push_back(i);
+  }
+  Dataset decoded = dataset.select(kept);
+  decoded.pixels = pixels.slice(0, 0, std::ssize(kept));
+  decoded.skipped.insert(decoded.skipped.end(), unread.begin(), unread.end());
+  return decoded;
+}
+
+std::vector<uint64_t> image_digests(const Dataset& decoded) {
+  std::vector<uint64_t> digests(decoded.samples.size());
+  const int64_t size = decoded.pixels[0].numel();
+  const auto* const pixels = decoded.pixels.const_data_ptr<uint8_t>();
+  at::parallel_for(0, std::ssize(digests), 64, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const uint8_t* const image = pixels + i * size;
+      uint64_t sum = 0;  // of independent terms, which the CPU overlaps
+      int64_t offset = 0;
+      for (uint64_t word = 0; offset + 8 <= size; offset += 8) {
+        std::memcpy(&word, image + offset, 8);
+        sum += mix(word, offset * 0x9e3779b97f4a7c15);
+      }
+      for (; offset < size; ++offset) sum = mix(sum, image[offset]);
+      digests[i] = sum;
+    }
+  });
+  return digests;
+}
+
+}  // namespace imgnet

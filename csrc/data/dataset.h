@@ -1,0 +1,56 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "base/observer.h"
+#include "image/reader.h"
+#include "image/shape.h"
+
+namespace imgnet {
+
+enum class Split : uint8_t { train, val, test };
+
+const char* split_name(Split split);
+Split split_named(const std::string& name);
+
+struct Sample {
+  fs::path path;  // for an image that came as an array, a name
+  int64_t label = 0;
+  Split split = Split::train;
+};
+
+struct Skipped {
+  fs::path path;
+  std::string reason;
+};
+
+// Labelled images: files to decode, or pixels in memory. Copies share the pixels.
+struct Dataset {
+  std::string name;
+  std::vector<std::string> classes;
+  std::vector<Sample> samples;
+  std::vector<Skipped> skipped;
+  std::vector<std::string> notes;  // what the user should know about how the data was read
+  at::Tensor pixels;               // uint8, samples x height x width x channels; undefined until decoded
+
+  std::vector<int64_t> indices(Split split) const;
+  std::vector<int64_t> labels() const;
+  // The samples at `kept`, which must ascend, without their pixels.
+  Dataset select(const std::vector<int64_t>& kept) const;
+};
+
+// `side` x `side`, lengthened along one axis if most images are far from square.
+ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback);
+
+// The same data with pixels of `shape`. Files are decoded once; unreadable ones move to `skipped`.
+Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer);
+
+// A hash of each image's pixels, equal for identical pictures.
+std::vector<uint64_t> image_digests(const Dataset& decoded);
+
+}  // namespace imgnet

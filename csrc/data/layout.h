@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/dataset.h"
+
+namespace imgnet {
+
+// Finds the images under `folder`, with the classes and splits that its layout gives them. The classes are
+// the training split's, or `known_classes` if there are any.
+Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& known_classes = {});
+
+// Renumbers the labels to match `classes` by name, whatever the letter case. A stranger is an error.
+void match_classes(Dataset& dataset, const std::vector<std::string>& classes);
+
+// Throws unless there are training images and two or more classes.
+void check_trainable(const Dataset& dataset);
+
+}  // namespace imgnet

@@ -1,0 +1,46 @@
+#include "data/loader.h"
+
+#include <ATen/ATen.h>
+
+#include <algorithm>
+
+#include "base/random.h"
+
+namespace imgnet {
+
+Batch Pass::batch(int64_t step) const {
+  const int64_t start = step * batch_size_;
+  const int64_t end = step + 1 == steps_ ? size() : start + batch_size_;
+  kernels::GatherPlan plan = preprocessing_.plan(indices_.slice(0, start, end));
+  if (augmentation_ != nullptr) augmentation_->draw(plan, preprocessing_.shape, epoch_);
+  return {kernels::gather_images(pixels_, plan), targets_.slice(0, start, end), start};
+}
+
+Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, c10::Device device)
+    : pixels_(decoded.pixels.to(device)),
+      labels_(at::tensor(decoded.labels(), at::kLong)),
+      preprocessing_(std::move(preprocessing)) {}
+
+Pass Loader::in_order(const std::vector<int64_t>& indices, int64_t batch_size) const {
+  Pass pass;
+  pass.pixels_ = pixels_;
+  pass.indices_ = at::tensor(indices, at::kLong);
+  pass.targets_ = labels_.index_select(0, pass.indices_).to(pixels_.device());
+  pass.preprocessing_ = preprocessing_;
+  pass.batch_size_ = batch_size;
+  // A last batch of one joins the batch before it, since BatchNorm cannot train on one image.
+  const int64_t count = pass.size();
+  pass.steps_ = count / batch_size + (count % batch_size > (count > batch_size ? 1 : 0) ? 1 : 0);
+  return pass;
+}
+
+Pass Loader::shuffled(std::vector<int64_t> indices, int64_t batch_size, const Augmentation& augmentation,
+                      uint64_t seed, int64_t epoch) const {
+  Random(seed, Draw::order, epoch).shuffle(indices);
+  Pass pass = in_order(indices, batch_size);
+  pass.augmentation_ = &augmentation;
+  pass.epoch_ = epoch;
+  return pass;
+}
+
+}  // namespace imgnet

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <string_view>
+
+#include "image/shape.h"
+
+namespace imgnet {
+
+inline constexpr int64_t max_image_pixels = 256'000'000;
+
+// Pixels as the file stores them: uint8, height x width x (1 or 3).
+struct StoredImage {
+  at::Tensor pixels;
+  int orientation = 1;
+};
+
+// With `at_least`, decodes at the smallest scale that covers it once upright.
+StoredImage decode_jpeg(std::string_view bytes, std::optional<ImageShape> at_least);
+StoredImage decode_png(std::string_view bytes);
+
+// Throws for an image too large to decode.
+void check_pixel_count(int64_t height, int64_t width);
+
+}  // namespace imgnet

@@ -1,0 +1,59 @@
+#include "kernels/dispatch.h"
+
+#include <ATen/Version.h>
+#include <ATen/autocast_mode.h>
+
+#include <atomic>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace imgnet::kernels {
+namespace {
+
+std::vector<const simd::Table*> runnable_tables() {
+  std::vector<const simd::Table*> tables;
+#ifdef __x86_64__
+  const std::string capability = at::get_cpu_capability();
+  if (capability == "AVX512") tables.push_back(&simd::avx512::table);
+  if (capability.starts_with("AVX")) tables.push_back(&simd::avx2::table);
+#endif
+  tables.push_back(&simd::generic::table);
+  tables.push_back(nullptr);
+  return tables;
+}
+
+std::string name_of(const simd::Table* table) { return table != nullptr ? table->name : "aten"; }
+
+std::atomic<const simd::Table*>& chosen_table() {
+  static std::atomic<const simd::Table*> chosen = runnable_tables().front();
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const simd::Table* table : runnable_tables()) names.push_back(name_of(table));
+  return names;
+}
+
+const simd::Table* table_named(const std::string& name) {
+  for (const simd::Table* table : runnable_tables()) {
+    if (name_of(table) == name) return table;
+  }
+  throw UsageError("this machine runs {}, not \"{}\".", listing(instruction_sets()), name);
+}
+
+void use_instruction_set(const std::string& name) { chosen_table() = table_named(name); }
+
+const simd::Table* table_for(const at::Tensor& tensor) {
+  return tensor.is_cpu() && tensor.numel() > 0 ? chosen_table().load() : nullptr;
+}
+
+const simd::Table* fp32_table_for(const at::Tensor& tensor) {
+  const bool plain = tensor.scalar_type() == at::kFloat && !at::autocast::is_autocast_enabled(at::kCPU);
+  return plain ? table_for(tensor) : nullptr;
+}
+
+}  // namespace imgnet::kernels

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <string>
+#include <vector>
+
+#include "kernels/simd/table.h"
+
+namespace imgnet::kernels {
+
+// What this machine can run, fastest first; ATEN_CPU_CAPABILITY limits it. The last is "aten": each
+// operator's plain definition, which other devices always use.
+std::vector<std::string> instruction_sets();
+
+const simd::Table* table_named(const std::string& name);
+
+// Chooses among those for the whole process, so that they can be compared.
+void use_instruction_set(const std::string& name);
+
+// The kernels for computing on `tensor`, or null where the ATen definition must serve.
+const simd::Table* table_for(const at::Tensor& tensor);
+
+// Likewise, for operators that take fp32 and give way to autocast.
+const simd::Table* fp32_table_for(const at::Tensor& tensor);
+
+}  // namespace imgnet::kernels

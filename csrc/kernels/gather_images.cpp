@@ -1,0 +1,57 @@
+#include "kernels/gather_images.h"
+
+#include <ATen/ATen.h>
+#include <ATen/Parallel.h>
+
+#include "kernels/buffers.h"
+#include "kernels/dispatch.h"
+
+namespace imgnet::kernels {
+namespace {
+
+at::Tensor gather_with_aten(const at::Tensor& pixels, const GatherPlan& plan) {
+  const int64_t count = plan.indices.numel();
+  const auto place = [&](const at::Tensor& tensor, at::IntArrayRef shape) {
+    return tensor.to(pixels.device(), tensor.scalar_type(), /*non_blocking=*/true).view(shape);
+  };
+  const at::Tensor picked = plan.rows.defined()
+                                ? pixels.index({place(plan.indices, {count, 1, 1}),
+                                                place(plan.rows, {count, pixels.size(1), 1}),
+                                                place(plan.columns, {count, 1, pixels.size(2)})})
+                                : pixels.index_select(0, place(plan.indices, {count}));
+  const std::array<int64_t, 4> by_channel{count, 1, 1, pixels.size(3)};
+  return at::addcmul(place(plan.offset, by_channel), picked.to(at::kFloat), place(plan.scale, by_channel))
+      .permute({0, 3, 1, 2});
+}
+
+}  // namespace
+
+at::Tensor gather_images(const at::Tensor& pixels, const GatherPlan& plan) {
+  const simd::Table* const table = table_for(pixels);
+  if (table == nullptr) return gather_with_aten(pixels, plan);
+
+  const int64_t height = pixels.size(1);
+  const int64_t width = pixels.size(2);
+  const int64_t channels = pixels.size(3);
+  const int64_t size = height * width * channels;
+  at::Tensor batch = reusable_empty({plan.indices.numel(), channels, height, width}, at::kFloat,
+                                    at::MemoryFormat::ChannelsLast);
+  const auto* const source = pixels.const_data_ptr<uint8_t>();
+  const auto* const indices = plan.indices.const_data_ptr<int64_t>();
+  const bool moved = plan.rows.defined();
+  const auto* const rows = moved ? plan.rows.const_data_ptr<int32_t>() : nullptr;
+  const auto* const columns = moved ? plan.columns.const_data_ptr<int32_t>() : nullptr;
+  const auto* const scale = plan.scale.const_data_ptr<float>();
+  const auto* const offset = plan.offset.const_data_ptr<float>();
+  auto* const target = batch.data_ptr<float>();
+  at::parallel_for(0, plan.indices.numel(), 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      table->gather_image({height, width, channels, source + indices[i] * size,
+                           moved ? rows + i * height : nullptr, moved ? columns + i * width : nullptr,
+                           scale + i * channels, offset + i * channels, target + i * size});
+    }
+  });
+  return batch;
+}
+
+}  // namespace imgnet::kernels

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace imgnet::kernels {
+
+// How to make one batch. All are contiguous CPU tensors with a row for each image.
+struct GatherPlan {
+  at::Tensor indices;        // int64: which image
+  at::Tensor rows, columns;  // int32: where each output pixel comes from; undefined for no change
+  at::Tensor scale, offset;  // float, for each channel
+};
+
+// Picks, moves and normalises uint8 images (N x H x W x C) in one pass, on their device. The result is
+// float B x C x H x W, channels-last.
+at::Tensor gather_images(const at::Tensor& pixels, const GatherPlan& plan);
+
+}  // namespace imgnet::kernels

@@ -1,0 +1,21 @@
+#include "kernels/simd/table.h"
+
+#include "kernels/simd/conv_pool.h"
+#include "kernels/simd/gather.h"
+#include "kernels/simd/sparse_product.h"
+
+#define IMGNET_QUOTE(name) #name
+#define IMGNET_NAME(name) IMGNET_QUOTE(name)
+
+namespace imgnet::simd::IMGNET_ISA {
+
+const Table table{
+    .name = IMGNET_NAME(IMGNET_ISA),
+    .lanes = lanes,
+    .pack_filters = pack_filters,
+    .conv_pool_relu = conv_pool_relu,
+    .add_sparse_product = add_sparse_product,
+    .gather_image = gather_image,
+};
+
+}  // namespace imgnet::simd::IMGNET_ISA

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+
+// The vector kernels, which are compiled once for each instruction set. They take raw pointers and call
+// no shared inline code, which could otherwise carry AVX-512 instructions to a CPU without them.
+namespace imgnet::simd {
+
+// A convolution without padding, followed by a 2 x 2 max-pool, over channels-last images.
+struct ConvPoolShape {
+  int64_t height, width, channels;  // of an input image
+  int64_t kernel, stride, filters;
+  int64_t pooled_height, pooled_width;
+  int64_t padded_filters;  // rounded up to whole vectors
+};
+
+struct ConvPoolBuffers {
+  const float* input;
+  const float* packed_filters;
+  const float* padded_bias;
+  float* output;     // windows x filters
+  int32_t* winners;  // windows x padded_filters, or null: the pool's winner 0 to 3, -1 where ReLU gave 0
+};
+
+// target[row.target + patch] += sum of term.weight * source[term.source + patch], for each row.
+struct Term {
+  int32_t source;
+  float weight;
+};
+struct SparseRow {
+  int64_t target;
+  int32_t first_term, end_term;
+};
+struct Patch {
+  int64_t runs, run_length;
+  int64_t source_stride, target_stride;  // from one run to the next
+};
+struct SparseProduct {
+  Patch patch;
+  const SparseRow* rows;
+  int64_t row_count;
+  const Term* terms;
+  const float* source;
+  float* target;
+};
+
+// target[y][x][c] = source[rows[y]][columns[x]][c] * scale[c] + offset[c]; null maps change nothing.
+struct ImageGather {
+  int64_t height, width, channels;
+  const uint8_t* source;
+  const int32_t* rows;
+  const int32_t* columns;
+  const float* scale;
+  const float* offset;
+  float* target;
+};
+
+struct Table {
+  const char* name;
+  int64_t lanes;
+  // Packs taps [begin, end) of filters x taps weights, in the order that conv_pool_relu reads them.
+  void (*pack_filters)(const ConvPoolShape&, const float* weights, float* packed, int64_t begin, int64_t end);
+  // Computes the pool windows [begin, end), counted through the batch.
+  void (*conv_pool_relu)(const ConvPoolShape&, const ConvPoolBuffers&, int64_t begin, int64_t end);
+  void (*add_sparse_product)(const SparseProduct&);
+  void (*gather_image)(const ImageGather&);
+};
+
+namespace generic {
+extern const Table table;
+}
+namespace avx2 {
+extern const Table table;
+}
+namespace avx512 {
+extern const Table table;
+}
+
+}  // namespace imgnet::simd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+
+#define IMGNET_INLINE inline __attribute__((always_inline))
+#define IMGNET_UNROLL _Pragma("GCC unroll 16")
+
+namespace imgnet::simd::IMGNET_ISA {
+
+inline constexpr int lanes = IMGNET_LANES;
+
+// The compiler's vector types, which map to SSE, AVX or NEON registers.
+template <typename T, int Lanes>
+struct VectorOf {
+  using Type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+};
+template <int Lanes = lanes>
+using Floats = typename VectorOf<float, Lanes>::Type;
+using Ints = VectorOf<int32_t, lanes>::Type;
+
+template <int Lanes = lanes>
+IMGNET_INLINE Floats<Lanes> load(const float* source) {
+  Floats<Lanes> vector;
+  __builtin_memcpy(&vector, source, sizeof(vector));
+  return vector;
+}
+
+template <typename T, typename Vector>
+IMGNET_INLINE void store(T* target, Vector vector) {
+  __builtin_memcpy(target, &vector, sizeof(vector));
+}
+
+// Stores the lanes that fit in `room` floats.
+IMGNET_INLINE void store_within(float* target, Floats<> vector, int64_t room) {
+  if (room >= lanes) {
+    store(target, vector);
+    return;
+  }
+  float values[lanes];
+  store(values, vector);
+  for (int lane = 0; lane < lanes; ++lane) {
+    if (lane < room) target[lane] = values[lane];
+  }
+}
+
+constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// Calls body.operator()<count>() for 1 <= count <= Max, so that its loops unroll into registers.
+template <int Max, typename Body>
+IMGNET_INLINE void with_constant(int64_t count, const Body& body) {
+  if (count == Max) {
+    body.template operator()<Max>();
+  } else if constexpr (Max > 1) {
+    with_constant<Max - 1>(count, body);
+  }
+}
+
+}  // namespace imgnet::simd::IMGNET_ISA

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "train/metrics.h"
+
+namespace imgnet {
+
+// Epoch 0 is the untrained net. A `val` of count 0 means that there is no validation data.
+struct EpochRecord {
+  int64_t epoch = 0;
+  Metrics train, val;
+  double rate = 0;
+  double seconds = 0;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EpochRecord, epoch, train, val, rate, seconds)
+
+using History = std::vector<EpochRecord>;
+
+// One flat object an epoch, with history.csv's columns.
+Json history_rows(const History& history);
+
+std::string describe(const Metrics& metrics);
+std::string describe(const EpochRecord& record, int64_t epochs);
+
+}  // namespace imgnet

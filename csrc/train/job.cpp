@@ -1,0 +1,151 @@
+#include "train/job.h"
+
+#include <fmt/ranges.h>
+
+#include "base/hardware.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "data/layout.h"
+#include "data/splits.h"
+#include "kernels/buffers.h"
+#include "models/registry.h"
+#include "train/test_loop.h"
+#include "train/trainer.h"
+
+namespace imgnet {
+namespace {
+
+// With fewer validation images than this, the best epoch is mostly luck.
+constexpr size_t fewest_to_choose_by = 20;
+
+// An option that would be ignored is more likely a mistake than a wish.
+void check_combination(const Options& options) {
+  check_model_options(options);
+  const bool decoupled = options.text("optimizer") == "adamw";
+  const std::string unused = decoupled ? "l2" : "weight_decay";
+  if (!options.is_default(unused) && options.number(unused) != 0) {
+    throw UsageError("optimizer {} takes {}, not {}.", options.text("optimizer"), decoupled ? "weight_decay" : "l2",
+                     unused);
+  }
+}
+
+Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, const Job& job,
+                     std::string& digest, Observer& observer) {
+  Dataset dataset = decode(found, shape, job.fallback, observer);
+  check_trainable(dataset);
+  const std::vector<uint64_t> digests = image_digests(dataset);
+  choose_validation(dataset, digests, options.number("val_fraction"), options.integer("seed"));
+  if (const int64_t leaked = count_leaked(dataset, digests); leaked > 0) {
+    dataset.notes.push_back(fmt::format("{} validation or test images are copies of training images, which flatters the score", leaked));
+  }
+  const size_t validating = dataset.indices(Split::val).size();
+  if (validating < fewest_to_choose_by && options.text("keep") == "best") {
+    options.set("keep", "last");
+    dataset.notes.push_back(fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
+  }
+  report_reading(dataset, observer);
+
+  uint64_t hash = 0;
+  for (size_t i = 0; i < digests.size(); ++i) {
+    hash = mix(mix(mix(hash, digests[i]), dataset.samples[i].label), static_cast<uint64_t>(dataset.samples[i].split));
+  }
+  digest = fmt::format("{} images of {} classes (hash {:016x})", digests.size(), dataset.classes.size(), hash);
+  return dataset;
+}
+
+// A custom module can return anything.
+void check_output(const Classifier& classifier, const at::Tensor& pixels) {
+  const at::NoGradGuard no_grad;
+  classifier.model->eval();
+  const at::Tensor scores = classifier.model->forward(classifier.preprocessing.apply(pixels));
+  const std::vector<int64_t> expected{pixels.size(0), std::ssize(classifier.classes)};
+  if (scores.sizes() != at::IntArrayRef(expected)) {
+    throw UsageError("the model returned shape {} for {} images of {} classes; it must return {}.", scores.sizes().vec(),
+                     expected[0], expected[1], expected);
+  }
+}
+
+void announce(const Dataset& dataset, const Classifier& classifier, const Options& options, Observer& observer) {
+  observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images", dataset.classes.size(),
+                               listing(dataset.classes), dataset.indices(Split::train).size(),
+                               dataset.indices(Split::val).size(), dataset.indices(Split::test).size()));
+  observer.message(fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}",
+                               classifier.architecture["model"].get<std::string>(), options.text("size"),
+                               options.text("device"), options.text("precision"), options.integer("threads"),
+                               Augmentation(options).describe()));
+}
+
+Json metrics_json(const Metrics& metrics) { return nlohmann::json(metrics); }
+
+}  // namespace
+
+ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
+  const std::string size = options.text("size");
+  ImageShape shape = size == "auto" ? natural_shape(dataset, usual_side(options), fallback)
+                                    : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  shape.channels = options.integer("channels");
+  return shape;
+}
+
+TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
+  const Stopwatch stopwatch;
+  check_trainable(found);
+  std::optional<RunFolder> folder;
+  if (job.write_files) folder.emplace(job.out, job.resume);
+  Options options = folder ? folder->merge_options(job.options) : job.options;
+  check_combination(options);
+  const c10::Device device = choose_device(options.text("device"));
+  const ScopedThreads threads(options.integer("threads"));
+  const kernels::ScopedBufferReuse reuse;
+
+  // The model comes before the images, so that a size too small for it fails at once.
+  const ImageShape shape = input_shape(found, options, job.fallback);
+  Classifier classifier{job.custom_model, custom_architecture(), found.classes, {}};
+  if (!job.custom_model) {
+    classifier.model = make_model(options, shape, std::ssize(found.classes));
+    classifier.architecture = architecture_of(options);
+    classifier.model->initialize(options.text("init"), options.integer("seed"));
+  }
+  classifier.model->to(device);
+  options.set("size", {shape.height, shape.width});
+  options.set("device", device.str());
+  options.set("threads", threads.count());
+  if (options.text("precision") == "auto") {
+    const bool gains = has_fast_bf16(device) && !(device.is_cpu() && classifier.model->has_fused_kernels());
+    options.set("precision", gains ? "bf16" : "fp32");
+  }
+
+  std::string digest;
+  const Dataset dataset = prepare_data(found, shape, options, job, digest, observer);
+  classifier.preprocessing = Preprocessing::fit(dataset, options.text("normalize"));
+  check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
+  announce(dataset, classifier, options, observer);
+  if (folder && !folder->has_checkpoint()) folder->write_setup(options, dataset);
+
+  Trainer trainer(classifier, dataset, digest, options, folder ? &*folder : nullptr, observer);
+  const Position& position = trainer.run();
+  Json metrics = Json::object();
+  const Metrics& val = position.history[position.kept_epoch].val;
+  if (val.count > 0) metrics["val"] = metrics_json(val);
+  if (const Metrics test = trainer.score_split(Split::test); test.count > 0) metrics["test"] = metrics_json(test);
+  metrics["epoch"] = position.kept_epoch;
+  metrics["seconds"] = stopwatch.seconds();
+  if (folder) {
+    folder->write_history(position.history);
+    folder->write_metrics(metrics);
+  }
+  return {folder ? folder->path() : fs::path(), classifier, options.all(), history_rows(position.history), metrics};
+}
+
+std::string summarize(const TrainedRun& run) {
+  std::string text;
+  for (const char* split : {"val", "test"}) {
+    if (!run.metrics.contains(split)) continue;
+    const Metrics metrics = nlohmann::json(run.metrics[split]);
+    text += fmt::format("{}: {} ({} images)\n", split, describe(metrics), metrics.count);
+  }
+  return text + fmt::format("saved the weights of epoch {} to {} ({:.1f} s)", run.metrics["epoch"].get<int64_t>(),
+                            (run.folder / model_file_name).string(), run.metrics["seconds"].get<double>());
+}
+
+}  // namespace imgnet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/observer.h"
+#include "base/options.h"
+#include "data/dataset.h"
+#include "store/model_file.h"
+
+namespace imgnet {
+
+struct Job {
+  Options options;
+  std::optional<fs::path> out;  // by default, a new folder under runs/
+  bool resume = false;
+  bool write_files = true;
+  std::shared_ptr<Model> custom_model;  // trained in place of the one that the options name
+  FallbackDecoder fallback;
+};
+
+struct TrainedRun {
+  fs::path folder;
+  Classifier classifier;
+  Json config, history, metrics;
+};
+
+// The shape that `options` give that data.
+ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback);
+
+// A whole run: checks the job, decodes and splits the data, trains, and scores the kept weights.
+TrainedRun train(const Dataset& dataset, const Job& job, Observer& observer);
+
+// The result in a few lines, for standard output.
+std::string summarize(const TrainedRun& run);
+
+}  // namespace imgnet
