@@ -42,7 +42,7 @@ set(avx512_flags -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vecto
 foreach(isa IN LISTS instruction_sets)
   add_library(simd_${isa} OBJECT csrc/kernels/simd/table.cpp)
   target_compile_definitions(simd_${isa} PRIVATE IMGNET_ISA=${isa} IMGNET_LANES=${${isa}_lanes})
-  target_compile_options(simd_${isa} PRIVATE -O3 -ffp-contract=fast -fno-math-errno ${${isa}_flags})
+  target_compile_options(simd_${isa} PRIVATE -O3 -ffp-contract=fast -fno-math-errno -fno-trapping-math ${${isa}_flags})
   list(APPEND simd_objects $<TARGET_OBJECTS:simd_${isa}>)
 endforeach()
 
@@ -67,6 +67,13 @@ set_target_properties(_core dogscats_train PROPERTIES UNITY_BUILD ON UNITY_BUILD
 if(IMGNET_UNITY)
   set_target_properties(imgnet_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 else()
+  # Even with a precompiled header each file costs seconds, so a folder compiles as one.
+  set_target_properties(imgnet_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS core_sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   target_precompile_headers(imgnet_core PRIVATE
     <torch/nn/module.h> <torch/csrc/autograd/custom_function.h> <nlohmann/json.hpp> <fmt/format.h>)
 endif()

@@ -40,7 +40,8 @@ c10::Device choose_device(const std::string& name) {
   if (name == "cpu") return c10::kCPU;
   if (at::hasCUDA()) return c10::kCUDA;
   if (name == "auto") return c10::kCPU;
-  throw Error("device is cuda, but torch finds no GPU.\nUse device cpu, or check the driver and the torch build.");
+  throw Error(
+      "device is cuda, but torch finds no GPU.\nUse device cpu, or check the driver and the torch build.");
 }
 
 bool has_fast_bf16(c10::Device device) {

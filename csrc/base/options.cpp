@@ -58,7 +58,8 @@ Parsed parse_numbers(const Json& rule, const Json& value, bool whole, char separ
 
 Parsed parse_value(const Json& rule, const Json& value) {
   const auto type = rule["type"].get<std::string>();
-  const std::string word = lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
+  const std::string word =
+      lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
@@ -121,9 +122,9 @@ Options Options::from_file(const fs::path& path) {
 
 void Options::check_name(const std::string& name) {
   if (declarations().contains(name)) return;
-    std::vector<std::string> names;
-    for (const auto& declared : declarations().items()) names.push_back(declared.key());
-    throw UsageError("there is no option \"{}\". Did you mean \"{}\"?", name, nearest(lowercase(name), names));
+  std::vector<std::string> names;
+  for (const auto& declared : declarations().items()) names.push_back(declared.key());
+  throw UsageError("there is no option \"{}\". Did you mean \"{}\"?", name, nearest(lowercase(name), names));
 }
 
 void Options::set(const std::string& name, const Json& value) {

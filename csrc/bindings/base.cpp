@@ -27,6 +27,9 @@ void register_base(py::module_& module) {
   });
   module.def("check_options", [](const Json& values) { return Options(values).given(); }, "values"_a);
   module.def("read_options", [](const fs::path& path) { return Options::from_file(path).given(); }, "path"_a);
+  module.def(
+      "replace_file", [](const fs::path& path, const std::string& bytes) { replace_file(path, {bytes}); },
+      "path"_a, "bytes"_a);
   module.def("csv_field", [](const std::string& text) { return py::bytes(csv_field(text)); }, "text"_a);
 }
 

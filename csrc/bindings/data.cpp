@@ -34,27 +34,49 @@ void register_data(py::module_& module) {
       .def_property_readonly("notes", [](const Dataset& self) { return list_of(self.notes, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
       .def("labels", &Dataset::labels)
-      .def("indices", [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
+      .def("indices",
+           [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
       .def("path", [](const Dataset& self, size_t index) { return self.samples.at(index).path; })
-      .def("skipped", [](const Dataset& self) {
-        return list_of(self.skipped, [](const Skipped& file) { return py::make_tuple(file.path, to_str(file.reason)); });
-      })
-      .def("decode", [](const Dataset& self, const Json& values, py::handle reporter) {
-        return observed(reporter, [&](Observer& observer) {
-          const Options options(values);
-          const ScopedThreads threads(options.integer("threads"));
-          return decode(self, input_shape(self, options, decode_with_pillow), decode_with_pillow, observer);
-        });
-      }, "options"_a, "reporter"_a);
+      .def("skipped",
+           [](const Dataset& self) {
+             return list_of(self.skipped, [](const Skipped& file) {
+               return py::make_tuple(file.path, to_str(file.reason));
+             });
+           })
+      .def(
+          "input_shape",
+          [](const Dataset& self, const Json& options) {
+            const ImageShape shape = input_shape(self, Options(options), decode_with_pillow);
+            return std::tuple(shape.channels, shape.height, shape.width);
+          },
+          "options"_a, without_gil())
+      .def("fingerprint", &fingerprint, without_gil())
+      .def(
+          "decode",
+          [](const Dataset& self, const Json& values, py::handle reporter) {
+            return observed(reporter, [&](Observer& observer) {
+              const Options options(values);
+              const ScopedThreads threads(options.integer("threads"));
+              return decode(self, input_shape(self, options, decode_with_pillow), decode_with_pillow,
+                            observer);
+            });
+          },
+          "options"_a, "reporter"_a);
 
   module.attr("MAX_IMAGE_PIXELS") = max_image_pixels;
   module.def("scan_folder", &scan_folder, "folder"_a, "known_classes"_a, without_gil());
-  module.def("find_images", [](const fs::path& folder) { return find_images(folder).files; }, "folder"_a, without_gil());
-  module.def("read_image", [](const fs::path& path) { return read_image(path, {}, decode_with_pillow); }, "path"_a,
-             without_gil());
-  module.def("fit_pixels", [](const at::Tensor& pixels, int64_t channels, int64_t height, int64_t width) {
-    return fit_pixels(pixels, {channels, height, width});
-  }, "pixels"_a, "channels"_a, "height"_a, "width"_a, without_gil());
+  module.def(
+      "find_images", [](const fs::path& folder) { return find_images(folder).files; }, "folder"_a,
+      without_gil());
+  module.def(
+      "read_image", [](const fs::path& path) { return read_image(path, {}, decode_with_pillow); }, "path"_a,
+      without_gil());
+  module.def(
+      "fit_pixels",
+      [](const at::Tensor& pixels, int64_t channels, int64_t height, int64_t width) {
+        return fit_pixels(pixels, {channels, height, width});
+      },
+      "pixels"_a, "channels"_a, "height"_a, "width"_a, without_gil());
 }
 
 }  // namespace imgnet::bindings

@@ -1,14 +1,16 @@
 #include "bindings/bindings.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/dispatch.h"
+#include "kernels/linear.h"
 
 namespace imgnet::bindings {
 
 void register_kernels(py::module_& module) {
   module.def("instruction_sets", &kernels::instruction_sets);
   module.def("use_instruction_set", &kernels::use_instruction_set, "name"_a);
-  module.def("conv_pool_relu", &kernels::conv_pool_relu, "input"_a, "weight"_a, "bias"_a, "stride"_a, "height"_a,
-             "width"_a, without_gil());
+  module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
+  module.def("conv_pool_relu", &kernels::conv_pool_relu, "input"_a, "weight"_a, "bias"_a, "stride"_a,
+             "height"_a, "width"_a, without_gil());
 }
 
 }  // namespace imgnet::bindings

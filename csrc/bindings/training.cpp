@@ -11,11 +11,16 @@ void register_training(py::module_& module) {
       .def_readonly("metrics", &TrainedRun::metrics)
       .def_property_readonly("summary", [](const TrainedRun& self) { return to_str(summarize(self)); });
 
-  module.def("train", [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
-                         bool write_files, std::shared_ptr<Model> custom, py::handle reporter) {
-    const Job job{Options(options), std::move(out), resume, write_files, std::move(custom), decode_with_pillow};
-    return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });
-  }, "dataset"_a, "options"_a, py::kw_only(), "out"_a, "resume"_a, "write_files"_a, "custom"_a, "reporter"_a);
+  module.def(
+      "train",
+      [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
+         bool write_files, std::shared_ptr<Model> custom, py::handle reporter) {
+        const Job job{Options(options), std::move(out),    resume,
+                      write_files,      std::move(custom), decode_with_pillow};
+        return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });
+      },
+      "dataset"_a, "options"_a, py::kw_only(), "out"_a, "resume"_a, "write_files"_a, "custom"_a,
+      "reporter"_a);
 }
 
 }  // namespace imgnet::bindings

@@ -36,6 +36,16 @@ double median_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallba
   return ratios.empty() ? 1 : ratios[ratios.size() / 2];
 }
 
+std::vector<uint64_t> file_stamps(const Dataset& dataset) {
+  std::vector<uint64_t> stamps;
+  for (const Sample& sample : dataset.samples) {
+    std::error_code unreadable;
+    stamps.push_back(mix(fs::file_size(sample.path, unreadable),
+                         fs::last_write_time(sample.path, unreadable).time_since_epoch().count()));
+  }
+  return stamps;
+}
+
 // Losing much of one class would bias the model, and usually means a format that is not read.
 void check_losses(const Dataset& dataset, const std::vector<std::string>& failures) {
   std::vector<int64_t> totals(dataset.classes.size());
@@ -48,10 +58,10 @@ void check_losses(const Dataset& dataset, const std::vector<std::string>& failur
     const int64_t count = std::ssize(lost[label]);
     if (count == 0 || (count < totals[label] && (count <= 10 || count * 10 <= totals[label]))) continue;
     const size_t first = lost[label].front();
-    throw Error("{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
-                "Convert or remove those files, then try again.",
-                count, totals[label], dataset.classes[label], dataset.samples[first].path.string(),
-                failures[first]);
+    throw Error(
+        "{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
+        "Convert or remove those files, then try again.",
+        count, totals[label], dataset.classes[label], dataset.samples[first].path.string(), failures[first]);
   }
 }
 
@@ -88,11 +98,12 @@ Dataset Dataset::select(const std::vector<int64_t>& kept) const {
 ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback) {
   const double ratio = median_aspect_ratio(dataset, fallback);
   const double stretch = std::min(std::max(ratio, 1 / ratio), 16.0);
-  const int64_t longer = stretch < 1.95 ? side : std::lround(static_cast<double>(side) * stretch);
+  const int64_t longer = stretch < 1.95 ? side : std::lround(static_cast<double>(side) * stretch / 16) * 16;
   return ratio > 1 ? ImageShape{3, side, longer} : ImageShape{3, longer, side};
 }
 
-Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer) {
+Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback,
+               Observer& observer) {
   if (dataset.pixels.defined()) {
     Dataset resized = dataset;
     resized.pixels = fit_pixels(dataset.pixels, shape);
@@ -113,7 +124,8 @@ Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& 
       unread.push_back({paths[i], failures[i]});
       continue;
     }
-    if (!unread.empty()) std::memcpy(rows + kept.size() * shape.values(), rows + i * shape.values(), shape.values());
+    if (!unread.empty())
+      std::memcpy(rows + kept.size() * shape.values(), rows + i * shape.values(), shape.values());
     kept.push_back(i);
   }
   Dataset decoded = dataset.select(kept);
@@ -140,6 +152,17 @@ std::vector<uint64_t> image_digests(const Dataset& decoded) {
     }
   });
   return digests;
+}
+
+std::string fingerprint(const Dataset& dataset) {
+  const std::vector<uint64_t> digests =
+      dataset.pixels.defined() ? image_digests(dataset) : file_stamps(dataset);
+  uint64_t hash = 0;
+  for (size_t i = 0; i < digests.size(); ++i) {
+    hash = mix(mix(mix(hash, digests[i]), dataset.samples[i].label),
+               static_cast<uint64_t>(dataset.samples[i].split));
+  }
+  return fmt::format("{} images of {} classes (hash {:016x})", digests.size(), dataset.classes.size(), hash);
 }
 
 }  // namespace imgnet

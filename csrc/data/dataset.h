@@ -53,4 +53,7 @@ Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& 
 // A hash of each image's pixels, equal for identical pictures.
 std::vector<uint64_t> image_digests(const Dataset& decoded);
 
+// A line of text that changes with any image, label or split. Files not yet decoded count by size and time.
+std::string fingerprint(const Dataset& dataset);
+
 }  // namespace imgnet

@@ -27,7 +27,8 @@ struct Subtree {
     std::map<std::string, Subtree> result;
     for (const std::string& file : files) {
       const size_t slash = file.find('/');
-      const auto [child, is_new] = result.try_emplace(slash == std::string::npos ? "" : file.substr(0, slash));
+      const auto [child, is_new] =
+          result.try_emplace(slash == std::string::npos ? "" : file.substr(0, slash));
       if (is_new) child->second.folder = child->first.empty() ? folder : folder / child->first;
       child->second.files.push_back(file.substr(slash + 1));
     }
@@ -40,15 +41,16 @@ using FilesByClass = std::map<std::string, std::vector<fs::path>>;
 
 std::optional<Split> split_of_folder(const std::string& folder) {
   static const std::map<std::string, Split> words{
-      {"train", Split::train}, {"training", Split::train}, {"val", Split::val},     {"valid", Split::val},
-      {"validation", Split::val}, {"test", Split::test},   {"testing", Split::test}};
+      {"train", Split::train},    {"training", Split::train}, {"val", Split::val},     {"valid", Split::val},
+      {"validation", Split::val}, {"test", Split::test},      {"testing", Split::test}};
   static const std::set<std::string> fillers{"", "set", "images", "imgs", "img", "data", "dataset", "seg"};
   const std::string name = lowercase(folder);
   std::optional<Split> split;
   for (size_t start = 0; start < name.size();) {
     const size_t end = std::min(name.find_first_of("_- .0123456789", start), name.size());
     std::string word = name.substr(start, end - start);
-    if (word.ends_with("set") && words.contains(word.substr(0, word.size() - 3))) word.resize(word.size() - 3);
+    if (word.ends_with("set") && words.contains(word.substr(0, word.size() - 3)))
+      word.resize(word.size() - 3);
     if (words.contains(word)) {
       split = words.at(word);
     } else if (!fillers.contains(word)) {
@@ -90,7 +92,8 @@ FilesByClass label_files(const Subtree& outer, const ClassKeys& known) {
   const std::string own_class = flat && names_class && !split_of_folder(tree.name()) ? tree.name() : "";
   FilesByClass result;
   for (const auto& [name, child] : children) {
-    for (const std::string& file : child.files) result[flat ? class_in_name(file) : name].push_back(child.folder / file);
+    for (const std::string& file : child.files)
+      result[flat ? class_in_name(file) : name].push_back(child.folder / file);
   }
   if (!own_class.empty() && result.size() == 1 && !known.contains(lowercase(result.begin()->first))) {
     return {{own_class, result.begin()->second}};
@@ -123,7 +126,8 @@ class DatasetBuilder {
     const FilesByClass files = label_files(tree, keys_);
     const auto is_known = [&](const auto& entry) { return keys_.contains(lowercase(entry.first)); };
     // test/unknown/1.jpg is how unlabelled images are laid out for tools that demand a class folder.
-    const bool placeholder = split == Split::test && files.size() == 1 && std::ranges::none_of(files, is_known);
+    const bool placeholder =
+        split == Split::test && files.size() == 1 && std::ranges::none_of(files, is_known);
     if (class_count(files) == 0 || placeholder) {
       if (split == Split::train) {
         throw Error("the {} images in {} have no labels (the first is {}).\n{}", tree.files.size(),
@@ -134,7 +138,8 @@ class DatasetBuilder {
     }
     for (const auto& [name, paths] : files) {
       if (name.empty()) {
-        for (const fs::path& path : paths) dataset_.skipped.push_back({path, "no class in its folder or name"});
+        for (const fs::path& path : paths)
+          dataset_.skipped.push_back({path, "no class in its folder or name"});
         continue;
       }
       const auto [entry, is_new] = labels_.try_emplace(name, labels_.size());
@@ -145,8 +150,8 @@ class DatasetBuilder {
   }
 
   void leave_out(const Subtree& tree, const char* reason) {
-    dataset_.notes.push_back(
-        fmt::format("left out the {} images in {}, which {}", tree.files.size(), tree.folder.string(), reason));
+    dataset_.notes.push_back(fmt::format("left out the {} images in {}, which {}", tree.files.size(),
+                                         tree.folder.string(), reason));
   }
 
   Dataset build() && { return std::move(dataset_); }
@@ -190,7 +195,8 @@ Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& know
   }
 
   Dataset dataset = std::move(builder).build();
-  if (dataset.samples.empty()) throw Error("no image in {} has a label.\n{}", folder.string(), layouts_understood);
+  if (dataset.samples.empty())
+    throw Error("no image in {} has a label.\n{}", folder.string(), layouts_understood);
   match_classes(dataset, known_classes.empty() ? training_classes(dataset) : known_classes);
   return dataset;
 }
@@ -210,9 +216,10 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
     } else if (const auto alike = caseless.find(lowercase(name)); alike != caseless.end()) {
       sample.label = alike->second;
     } else {
-      throw Error("{} is of a class \"{}\" that the training images lack (they have: {}).\n"
-                  "Add training images for it, or remove its images.",
-                  sample.path.string(), name, listing(classes));
+      throw Error(
+          "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
+          "Add training images for it, or remove its images.",
+          sample.path.string(), name, listing(classes));
     }
   }
   dataset.classes = classes;

@@ -41,8 +41,8 @@ class Loader {
 
   Pass in_order(const std::vector<int64_t>& indices, int64_t batch_size) const;
   // `augmentation` must outlive the pass.
-  Pass shuffled(std::vector<int64_t> indices, int64_t batch_size, const Augmentation& augmentation, uint64_t seed,
-                int64_t epoch) const;
+  Pass shuffled(std::vector<int64_t> indices, int64_t batch_size, const Augmentation& augmentation,
+                uint64_t seed, int64_t epoch) const;
 
  private:
   at::Tensor pixels_, labels_;

@@ -38,7 +38,10 @@ Preprocessing Preprocessing::fit(const Dataset& decoded, const std::string& mode
 
 kernels::GatherPlan Preprocessing::plan(const at::Tensor& indices) const {
   const int64_t count = indices.numel();
-  kernels::GatherPlan result{indices, {}, {}, at::empty({count, shape.channels}, at::kFloat),
+  kernels::GatherPlan result{indices,
+                             {},
+                             {},
+                             at::empty({count, shape.channels}, at::kFloat),
                              at::empty({count, shape.channels}, at::kFloat)};
   auto* scale = result.scale.data_ptr<float>();
   auto* offset = result.offset.data_ptr<float>();

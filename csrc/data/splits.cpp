@@ -40,7 +40,8 @@ std::vector<std::vector<int64_t>> group_copies(const Dataset& dataset, const std
 
 }  // namespace
 
-void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, double fraction, uint64_t seed) {
+void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, double fraction,
+                       uint64_t seed) {
   std::vector<Sample>& samples = dataset.samples;
   const std::vector<int64_t> given = dataset.indices(Split::val);
   if (fraction == 0) {

@@ -15,8 +15,10 @@ class Walker {
   FoundImages walk() && {
     visit({});
     // Links wait until the real folders are done, so that a link to one of those does not claim it.
-    for (size_t i = 0; i < links_.size(); ++i) visit(fs::path(links_[i]));  // NOLINT(modernize-loop-convert): grows
-    std::ranges::sort(found_.files, {}, [](const fs::path& path) -> const std::string& { return path.native(); });
+    for (size_t i = 0; i < links_.size(); ++i)
+      visit(fs::path(links_[i]));  // NOLINT(modernize-loop-convert): grows
+    std::ranges::sort(found_.files, {},
+                      [](const fs::path& path) -> const std::string& { return path.native(); });
     return std::move(found_);
   }
 
@@ -26,7 +28,8 @@ class Walker {
     std::error_code failure;
     const fs::path real = fs::canonical(folder, failure);
     if (!visited_.insert(real).second || leads_above_root(real)) return;
-    if (fs::exists(folder / "model.safetensors", failure) && fs::exists(folder / "split.csv", failure)) return;
+    if (fs::exists(folder / "model.safetensors", failure) && fs::exists(folder / "split.csv", failure))
+      return;
 
     std::vector<std::pair<fs::path, bool>> subfolders;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
@@ -41,7 +44,8 @@ class Walker {
     }
     if (failure) found_.skipped.push_back({folder, "a folder that cannot be listed: " + failure.message()});
     std::ranges::sort(subfolders);
-    for (const auto& [subfolder, is_link] : subfolders) is_link ? links_.push_back(subfolder) : visit(subfolder);
+    for (const auto& [subfolder, is_link] : subfolders)
+      is_link ? links_.push_back(subfolder) : visit(subfolder);
   }
 
   // A link to a folder that holds the root is a loop, and would bring in the root's neighbours.
@@ -62,8 +66,9 @@ FoundImages find_images(const fs::path& folder) {
   std::error_code failure;
   if (!fs::exists(folder, failure)) throw Error("there is no folder {}.", folder.string());
   if (!fs::is_directory(folder)) {
-    throw Error("{} is a file, not a folder of images.\nIf it is an archive, unpack it or use `imgnet train`.",
-                folder.string());
+    throw Error(
+        "{} is a file, not a folder of images.\nIf it is an archive, unpack it or use `imgnet train`.",
+        folder.string());
   }
   return Walker(folder).walk();
 }

@@ -61,8 +61,8 @@ int jpeg_orientation(const JpegDecoder& decoder) {
 unsigned largest_reduction(const JpegDecoder& decoder, ImageShape wanted, int orientation) {
   if (swaps_axes(orientation)) std::swap(wanted.height, wanted.width);
   unsigned reduction = 8;
-  while (reduction > 1 &&
-         (decoder.image_height / reduction < wanted.height || decoder.image_width / reduction < wanted.width)) {
+  while (reduction > 1 && (decoder.image_height / reduction < wanted.height ||
+                           decoder.image_width / reduction < wanted.width)) {
     reduction /= 2;
   }
   return reduction;

@@ -37,7 +37,8 @@ at::Tensor fit_pixels(const at::Tensor& pixels, ImageShape shape) {
   at::Tensor batch = flatten_alpha(pixels);
   if (batch.size(1) != shape.height || batch.size(2) != shape.width) {
     const at::Tensor channels_last = batch.contiguous().permute({0, 3, 1, 2});
-    batch = at::_upsample_bilinear2d_aa(channels_last, {shape.height, shape.width}, false).permute({0, 2, 3, 1});
+    batch =
+        at::_upsample_bilinear2d_aa(channels_last, {shape.height, shape.width}, false).permute({0, 2, 3, 1});
   }
   if (batch.size(3) > shape.channels) return to_grey(batch);
   return batch.expand({-1, -1, -1, shape.channels}).contiguous();

@@ -66,8 +66,10 @@ at::Tensor decode_upright(const fs::path& path, std::optional<ImageShape> at_lea
     return make_upright(image.pixels, image.orientation);
   }
   if (format == "HEIC" || format == "JPEG XL") {
-    throw Error("a {} image, which is not read; convert it to JPEG, for example with ImageMagick's "
-                "`mogrify -format jpg`", format);
+    throw Error(
+        "a {} image, which is not read; convert it to JPEG, for example with ImageMagick's "
+        "`mogrify -format jpg`",
+        format);
   }
   if (fallback) return fallback(path);
   if (format.empty()) throw Error("not an image in a known format");
@@ -78,12 +80,13 @@ at::Tensor decode_upright(const fs::path& path, std::optional<ImageShape> at_lea
 
 void check_pixel_count(int64_t height, int64_t width) {
   if (height * width > max_image_pixels) {
-    throw Error("{} x {} pixels, over the limit of {} megapixels", width, height, max_image_pixels / 1'000'000);
+    throw Error("{} x {} pixels, over the limit of {} megapixels", width, height,
+                max_image_pixels / 1'000'000);
   }
 }
 
 bool looks_like_image(const fs::path& path) {
-  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp", ".gif",
+  static const std::set<std::string> extensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp",  ".gif",
                                                 ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".jxl",
                                                 ".jp2", ".ppm",  ".pgm",  ".pbm",  ".tga",  ".dcm"};
   if (extensions.contains(lowercase(path.extension().string()))) return true;
@@ -97,7 +100,8 @@ bool looks_like_image(const fs::path& path) {
   }
 }
 
-at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape, const FallbackDecoder& fallback) {
+at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape,
+                      const FallbackDecoder& fallback) {
   const at::Tensor pixels = decode_upright(path, shape, fallback);
   return fit_pixels(pixels, shape.value_or(ImageShape{3, pixels.size(0), pixels.size(1)}));
 }

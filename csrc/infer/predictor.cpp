@@ -7,7 +7,9 @@
 
 namespace imgnet {
 
-int64_t scoring_batch_size(ImageShape shape) { return std::clamp<int64_t>((1 << 20) / shape.values(), 4, 256); }
+int64_t scoring_batch_size(ImageShape shape) {
+  return std::clamp<int64_t>((1 << 20) / shape.values(), 4, 256);
+}
 
 Predictor::Predictor(Classifier classifier, const std::string& device, int64_t threads)
     : classifier_(std::move(classifier)), device_(choose_device(device)), threads_(threads) {
@@ -22,7 +24,8 @@ at::Tensor Predictor::probabilities(const at::Tensor& pixels) const {
   at::Tensor result = at::empty({pixels.size(0), std::ssize(classifier_.classes)}, at::kFloat);
   const int64_t batch_size = scoring_batch_size(shape());
   for (int64_t start = 0; start < pixels.size(0); start += batch_size) {
-    const at::Tensor images = classifier_.preprocessing.apply(pixels.slice(0, start, start + batch_size).to(device_));
+    const at::Tensor images =
+        classifier_.preprocessing.apply(pixels.slice(0, start, start + batch_size).to(device_));
     result.slice(0, start, start + batch_size).copy_(classifier_.model->forward(images).softmax(1));
   }
   return result;

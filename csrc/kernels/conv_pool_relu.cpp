@@ -16,6 +16,28 @@ namespace {
 
 constexpr auto channels_last = at::MemoryFormat::ChannelsLast;
 
+// What the backward pass knows of each pool window and filter.
+struct Outputs {
+  const float* gradients;
+  int64_t gradient_stride;
+  const int32_t* winners;
+  int64_t winner_stride;
+
+  float gradient(int64_t window, int64_t filter) const {
+    return gradients[window * gradient_stride + filter];
+  }
+  int32_t winner(int64_t window, int64_t filter) const { return winners[window * winner_stride + filter]; }
+
+  void add_live_gradients(int64_t window, int64_t begin, int64_t end, float* sums) const {
+#pragma omp simd
+    for (int64_t filter = begin; filter < end; ++filter) {
+      // A mask made of the sign bit, since compilers turn the comparison into a branch.
+      const int32_t bits = std::bit_cast<int32_t>(gradient(window, filter)) & ~(winner(window, filter) >> 31);
+      sums[filter - begin] += std::bit_cast<float>(bits);
+    }
+  }
+};
+
 // Behind the pool and the ReLU at most one gradient in four is not zero, so the backward pass visits only
 // the winners. One thread computes each result, in a fixed order, whatever the thread count.
 class ConvPool {
@@ -25,9 +47,9 @@ class ConvPool {
       : table_(table),
         input_(input),
         weight_(weight),
-        shape_{input.size(2), input.size(3),  input.size(1),
-               weight.size(2), stride, weight.size(0), height, width,
-               (weight.size(0) + table.lanes - 1) / table.lanes * table.lanes},
+        shape_{input.size(2),  input.size(3), input.size(1),
+               weight.size(2), stride,        weight.size(0),
+               height,         width,         (weight.size(0) + table.lanes - 1) / table.lanes * table.lanes},
         images_(input.size(0)),
         windows_(height * width),
         row_(shape_.width * shape_.channels),
@@ -35,7 +57,9 @@ class ConvPool {
         run_(shape_.kernel * shape_.channels),
         taps_(shape_.kernel * run_) {}
 
-  at::Tensor empty_winners() const { return reusable_empty({images_ * windows_, shape_.padded_filters}, at::kInt); }
+  at::Tensor empty_winners() const {
+    return reusable_empty({images_ * windows_, shape_.padded_filters}, at::kInt);
+  }
 
   at::Tensor forward(const at::Tensor& bias, int32_t* winners) const {
     const at::Tensor packed = reusable_empty({shape_.padded_filters, taps_});
@@ -59,7 +83,7 @@ class ConvPool {
   // Each filter sums the input patches at which it won.
   std::pair<at::Tensor, at::Tensor> parameter_gradients(const float* gradient, const int32_t* winners) const {
     const at::Tensor weight_gradient = reusable_empty(weight_.sizes(), at::kFloat, channels_last);
-    const at::Tensor bias_gradient = at::zeros({shape_.filters});
+    const at::Tensor bias_gradient = at::empty({shape_.filters}, at::kFloat);
     auto* const filters = weight_gradient.data_ptr<float>();
     auto* const biases = bias_gradient.data_ptr<float>();
     const int64_t block = images_in_block();
@@ -67,21 +91,25 @@ class ConvPool {
     const auto corners = corner_offsets();
     at::parallel_for(0, shape_.filters, 1, [&](int64_t begin, int64_t end) {
       std::fill(filters + begin * taps_, filters + end * taps_, 0.F);
+      std::vector<float> sums(end - begin);  // apart from other threads' cache lines
       SparseRows rows;
       for (int64_t image = 0; image < images_; image += block) {
+        const Outputs outputs{gradient + image * windows_ * shape_.filters, shape_.filters,
+                              winners + image * windows_ * shape_.padded_filters, shape_.padded_filters};
         const int64_t count = std::min(block, images_ - image) * windows_;
+        for (int64_t window = 0; window < count; ++window)
+          outputs.add_live_gradients(window, begin, end, sums.data());
         for (int64_t filter = begin; filter < end; ++filter) {
-          const int32_t* const winner = winners + image * windows_ * shape_.padded_filters + filter;
-          const float* const value = gradient + image * windows_ * shape_.filters + filter;
-          biases[filter] += rows.add(filter * taps_, count, [&](int64_t window) {
-            const int32_t corner = winner[window * shape_.padded_filters];
-            return simd::Term{origins[window] + corners[corner & 3],
-                              keep_if(corner >= 0, value[window * shape_.filters])};
+          const auto won = [=](int64_t window) { return outputs.winner(window, filter) >= 0; };
+          rows.add(filter * taps_, count, won, [=, origin = origins.data()](int64_t window) {
+            return simd::Term{origin[window] + corners[outputs.winner(window, filter)],
+                              outputs.gradient(window, filter)};
           });
         }
         rows.flush(table_, {shape_.kernel, run_, row_, run_},
                    input_.const_data_ptr<float>() + image * image_size_, filters);
       }
+      std::ranges::copy(sums, biases + begin);
     });
     return {weight_gradient, bias_gradient};
   }
@@ -102,9 +130,9 @@ class ConvPool {
           const int32_t* const winner = winners + (image * windows_ + window) * shape_.padded_filters;
           const float* const value = gradient + (image * windows_ + window) * shape_.filters;
           for (int32_t corner = 0; corner < 4; ++corner) {
-            rows.add(origins[window] + corners[corner], shape_.filters, [&](int64_t filter) {
-              return simd::Term{static_cast<int32_t>(filter * taps_),
-                                keep_if(winner[filter] == corner, value[filter])};
+            const auto won = [=](int64_t filter) { return winner[filter] == corner; };
+            rows.add(origins[window] + corners[corner], shape_.filters, won, [&](int64_t filter) {
+              return simd::Term{static_cast<int32_t>(filter * taps_), value[filter]};
             });
           }
         }
@@ -131,7 +159,8 @@ class ConvPool {
     for (int64_t image = 0; image < images; ++image) {
       for (int64_t y = 0; y < shape_.pooled_height; ++y) {
         for (int64_t x = 0; x < shape_.pooled_width; ++x) {
-          origins.push_back(static_cast<int32_t>(image * image_size_ + 2 * (y * corners[2] + x * corners[1])));
+          origins.push_back(
+              static_cast<int32_t>(image * image_size_ + 2 * (y * corners[2] + x * corners[1])));
         }
       }
     }

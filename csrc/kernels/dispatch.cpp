@@ -11,7 +11,7 @@
 namespace imgnet::kernels {
 namespace {
 
-std::vector<const simd::Table*> runnable_tables() {
+std::vector<const simd::Table*> find_runnable_tables() {
   std::vector<const simd::Table*> tables;
 #ifdef __x86_64__
   const std::string capability = at::get_cpu_capability();
@@ -20,6 +20,11 @@ std::vector<const simd::Table*> runnable_tables() {
 #endif
   tables.push_back(&simd::generic::table);
   tables.push_back(nullptr);
+  return tables;
+}
+
+const std::vector<const simd::Table*>& runnable_tables() {
+  static const auto tables = find_runnable_tables();
   return tables;
 }
 

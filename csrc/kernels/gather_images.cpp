@@ -14,11 +14,11 @@ at::Tensor gather_with_aten(const at::Tensor& pixels, const GatherPlan& plan) {
   const auto place = [&](const at::Tensor& tensor, at::IntArrayRef shape) {
     return tensor.to(pixels.device(), tensor.scalar_type(), /*non_blocking=*/true).view(shape);
   };
-  const at::Tensor picked = plan.rows.defined()
-                                ? pixels.index({place(plan.indices, {count, 1, 1}),
-                                                place(plan.rows, {count, pixels.size(1), 1}),
-                                                place(plan.columns, {count, 1, pixels.size(2)})})
-                                : pixels.index_select(0, place(plan.indices, {count}));
+  const at::Tensor picked =
+      plan.rows.defined()
+          ? pixels.index({place(plan.indices, {count, 1, 1}), place(plan.rows, {count, pixels.size(1), 1}),
+                          place(plan.columns, {count, 1, pixels.size(2)})})
+          : pixels.index_select(0, place(plan.indices, {count}));
   const std::array<int64_t, 4> by_channel{count, 1, 1, pixels.size(3)};
   return at::addcmul(place(plan.offset, by_channel), picked.to(at::kFloat), place(plan.scale, by_channel))
       .permute({0, 3, 1, 2});

@@ -13,12 +13,14 @@ constexpr int64_t second_kernel = 7;
 constexpr int64_t second_filters = 100;
 
 constexpr int64_t final_side(int64_t pixels) {
-  return kernels::conv_pool_outputs(kernels::conv_pool_outputs(pixels, first_kernel, conv_stride), second_kernel,
-                                    conv_stride);
+  return kernels::conv_pool_outputs(kernels::conv_pool_outputs(pixels, first_kernel, conv_stride),
+                                    second_kernel, conv_stride);
 }
 
 // The second stage rounds down, so it reads only this much of the first's output: 13 of 15 at 64 pixels.
-constexpr int64_t middle_side(int64_t final) { return kernels::conv_pool_inputs(final, second_kernel, conv_stride); }
+constexpr int64_t middle_side(int64_t final) {
+  return kernels::conv_pool_inputs(final, second_kernel, conv_stride);
+}
 
 }  // namespace
 
@@ -32,12 +34,12 @@ ConvNet::ConvNet(ImageShape input, int64_t classes)
 at::Tensor ConvNet::forward(const at::Tensor& images) {
   const int64_t height = final_side(images.size(2));
   const int64_t width = final_side(images.size(3));
-  at::Tensor x = kernels::conv_pool_relu(images, conv1_->weight, conv1_->bias, conv_stride, middle_side(height),
-                                         middle_side(width));
+  at::Tensor x = kernels::conv_pool_relu(images, conv1_->weight, conv1_->bias, conv_stride,
+                                         middle_side(height), middle_side(width));
   x = kernels::conv_pool_relu(x, conv2_->weight, conv2_->bias, conv_stride, height, width);
-  x = at::linear(x.flatten(1), fc1_->weight, fc1_->bias).relu_();
-  x = at::linear(x, fc2_->weight, fc2_->bias).relu_();
-  return at::log_softmax(at::linear(x, fc3_->weight, fc3_->bias), 1, at::kFloat);
+  x = fc1_->project(x.flatten(1), kernels::relu);
+  x = fc2_->project(x, kernels::relu);
+  return at::log_softmax(fc3_->project(x), 1, at::kFloat);
 }
 
 int64_t ConvNet::get_output_shape(ImageShape input) {

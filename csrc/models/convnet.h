@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/shape.h"
+#include "models/layers.h"
 #include "models/model.h"
 
 namespace imgnet {

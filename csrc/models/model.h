@@ -10,7 +10,8 @@ namespace imgnet {
 
 using NamedTensors = std::map<std::string, at::Tensor>;
 
-// Copies each tensor of `source` into its namesake. Unless names and shapes all match, throws and copies nothing.
+// Copies each tensor of `source` into its namesake. Unless names and shapes all match, throws and copies
+// nothing.
 void copy_tensors(const NamedTensors& source, const NamedTensors& own);
 
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
@@ -18,6 +19,8 @@ class Model : public torch::nn::Module {
  public:
   // Float N x C x H x W images to N x classes scores, whose softmax is the probabilities.
   virtual at::Tensor forward(const at::Tensor& images) = 0;
+  // Sets what depends on the data, from a sample of training images, before the first step.
+  virtual void adapt_to(const at::Tensor& /*images*/) {}
   // Fixes the random draws of the next forward pass.
   virtual void reseed(uint64_t /*seed*/) {}
   // Whether its fp32 CPU kernels beat ATen's in bf16.
@@ -28,19 +31,6 @@ class Model : public torch::nn::Module {
   void load_state(const NamedTensors& source) const { copy_tensors(source, state()); }
   // `scheme` is the init option.
   void initialize(const std::string& scheme, uint64_t seed);
-};
-
-// The weight and bias of a convolution or a linear layer. torch::nn's layers would draw from the
-// process's global generator.
-class Layer : public torch::nn::Module {
- public:
-  static std::shared_ptr<Layer> linear(int64_t inputs, int64_t outputs);
-  static std::shared_ptr<Layer> convolution(int64_t inputs, int64_t outputs, int64_t kernel);
-  explicit Layer(const at::Tensor& empty_weight);
-
-  void initialize(const std::string& scheme, const at::Generator& generator);
-
-  at::Tensor weight, bias;
 };
 
 }  // namespace imgnet

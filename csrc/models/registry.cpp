@@ -26,7 +26,7 @@ std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
       {"convnet", {64, {}, construct<ConvNet>}},
-      {"mlp", {32, {"hidden", "activation", "dropout"}, construct<Mlp>}},
+      {"mlp", {32, {"hidden", "local", "batch_norm", "activation", "dropout"}, construct<Mlp>}},
       {"vgg", {64, {}, construct<Vgg>}},
   };
   return kinds;

@@ -15,7 +15,8 @@ Vgg::Vgg(ImageShape input, int64_t classes) {
   for (const int depth : {2, 2, 3, 3, 3}) {
     auto& group = groups_.emplace_back();
     for (int i = 0; i < depth; ++i, ++number) {
-      group.push_back(register_module(fmt::format("conv{}", number), Layer::convolution(width, 10 * number, 3)));
+      group.push_back(
+          register_module(fmt::format("conv{}", number), Layer::convolution(width, 10 * number, 3)));
       width = 10 * number;
     }
   }
@@ -36,10 +37,8 @@ at::Tensor Vgg::forward(const at::Tensor& images) {
     }
   }
   x = x.flatten(1);
-  for (const auto& layer : head_) {
-    x = at::linear(x, layer->weight, layer->bias);
-    if (layer != head_.back()) x.relu_();
-  }
+  for (const auto& layer : head_)
+    x = layer->project(x, layer == head_.back() ? kernels::no_activation : kernels::relu);
   return at::log_softmax(x, 1, at::kFloat);
 }
 

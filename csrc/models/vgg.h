@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "image/shape.h"
+#include "models/layers.h"
 #include "models/model.h"
 
 namespace imgnet {

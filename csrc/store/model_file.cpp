@@ -22,8 +22,10 @@ Json parse_field(const TensorFile& file, const std::string& key) {
 }
 
 Preprocessing parse_preprocessing(const Json& json) {
-  const Options checked(Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
-  Preprocessing result{{checked.integer("channels"), json["height"], json["width"]}, json.at("mean"), json.at("std")};
+  const Options checked(
+      Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
+  Preprocessing result{
+      {checked.integer("channels"), json["height"], json["width"]}, json.at("mean"), json.at("std")};
   if (std::ssize(result.mean) != result.shape.channels || result.deviation.size() != result.mean.size() ||
       std::ranges::min(result.deviation) <= 0) {
     throw Error("its mean and std do not suit its channels.");
@@ -46,8 +48,11 @@ void blaming_file(const fs::path& path, const char* fault, const Step& step) {
 
 void write_model_file(const fs::path& path, const Classifier& classifier) {
   const auto& [shape, mean, deviation] = classifier.preprocessing;
-  const Json preprocessing{
-      {"channels", shape.channels}, {"height", shape.height}, {"width", shape.width}, {"mean", mean}, {"std", deviation}};
+  const Json preprocessing{{"channels", shape.channels},
+                           {"height", shape.height},
+                           {"width", shape.width},
+                           {"mean", mean},
+                           {"std", deviation}};
   TensorFile file{classifier.model->state(),
                   {{"architecture", to_text(classifier.architecture)},
                    {"classes", to_text(classifier.classes)},
@@ -60,7 +65,8 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
   std::error_code ignored;
   const fs::path location = fs::is_directory(path, ignored) ? path / model_file_name : path;
   if (!fs::exists(location, ignored)) {
-    throw Error("there is no model at {}.\nGive a run folder, or the {} in one.", path.string(), model_file_name);
+    throw Error("there is no model at {}.\nGive a run folder, or the {} in one.", path.string(),
+                model_file_name);
   }
   const TensorFile file = read_safetensors(location);
   check_format(file, location, "model", model_format_version);
@@ -73,8 +79,10 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
     classifier.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
   });
   if (custom == nullptr && classifier.architecture == custom_architecture()) {
-    throw Error("{} holds the weights of a custom torch.nn.Module, but not its code.\n"
-                "Load it in Python, with imgnet.load(path, model=your_module).", location.string());
+    throw Error(
+        "{} holds the weights of a custom torch.nn.Module, but not its code.\n"
+        "Load it in Python, with imgnet.load(path, model=your_module).",
+        location.string());
   }
   if (custom != nullptr && classifier.architecture != custom_architecture()) {
     throw UsageError("{} holds one of imgnet's own models: load it without model=.", location.string());

@@ -29,7 +29,8 @@ constexpr std::array<TypeName, 10> type_names{{{"F64", at::kDouble},
 
 // `budget` is what remains of the data: tensors that overlap could otherwise multiply it.
 at::Tensor read_tensor(const nlohmann::json& entry, std::string_view data, uint64_t& budget) {
-  const auto* const type = std::ranges::find(type_names, entry.at("dtype").get<std::string>(), &TypeName::first);
+  const auto* const type =
+      std::ranges::find(type_names, entry.at("dtype").get<std::string>(), &TypeName::first);
   if (type == type_names.end()) throw Error("a tensor has an unknown type");
   const auto shape = entry.at("shape").get<std::vector<int64_t>>();
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
@@ -54,7 +55,8 @@ TensorFile parse_safetensors(const fs::path& path, std::string_view start) {
   if (start.size() < sizeof(header_size)) throw Error("it is too short");
   std::memcpy(&header_size, start.data(), sizeof(header_size));
   if (header_size > max_header_size) throw Error("it has no header of at most {} MiB", max_header_size >> 20);
-  const auto header = nlohmann::json::parse(read_file(path, header_size, sizeof(header_size)), nullptr, false);
+  const auto header =
+      nlohmann::json::parse(read_file(path, header_size, sizeof(header_size)), nullptr, false);
   if (!header.is_object()) throw Error("its header is not a JSON object");
 
   const std::string data = read_file(path, SIZE_MAX, sizeof(header_size) + header_size);
@@ -112,10 +114,13 @@ void stamp_format(TensorFile& file, const std::string& kind, int version) {
 }
 
 void check_format(const TensorFile& file, const fs::path& path, const std::string& kind, int version) {
-  const auto field = [&](const char* key) { return file.metadata.contains(key) ? file.metadata.at(key) : ""; };
+  const auto field = [&](const char* key) {
+    return file.metadata.contains(key) ? file.metadata.at(key) : "";
+  };
   if (field("imgnet") != kind) throw Error("{} is not an imgnet {} file.", path.string(), kind);
   const Json found = Json::parse(field("format_version"), nullptr, false);
-  if (!found.is_number_integer() || found < 1) throw Error("{} is damaged: it has no format version.", path.string());
+  if (!found.is_number_integer() || found < 1)
+    throw Error("{} is damaged: it has no format version.", path.string());
   if (found > version) {
     throw Error("{} has format version {}, and this imgnet reads up to {}.\nUpgrade imgnet.", path.string(),
                 to_text(found), version);

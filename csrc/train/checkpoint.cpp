@@ -37,8 +37,10 @@ Position read_checkpoint(const fs::path& path, const std::string& data_digest, c
     throw Error("{} is damaged: its position is impossible.", path.string());
   }
   if (position.data_digest != data_digest) {
-    throw Error("cannot resume {}: the data differs. It was {}, and is now {}.\nGive the same data, or a new out folder.",
-                path.parent_path().string(), position.data_digest, data_digest);
+    throw Error(
+        "cannot resume {}: the data differs. It was {}, and is now {}.\nGive the same data, or a new out "
+        "folder.",
+        path.parent_path().string(), position.data_digest, data_digest);
   }
   try {
     copy_tensors(file.tensors, flatten(groups));

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "base/hardware.h"
-#include "base/random.h"
 #include "base/text.h"
 #include "data/layout.h"
 #include "data/splits.h"
@@ -21,35 +20,34 @@ constexpr size_t fewest_to_choose_by = 20;
 // An option that would be ignored is more likely a mistake than a wish.
 void check_combination(const Options& options) {
   check_model_options(options);
+  if (options.flag("batch_norm") && options.integer("batch_size") < 2) {
+    throw UsageError("batch_norm needs a batch_size of 2 or more.");
+  }
   const bool decoupled = options.text("optimizer") == "adamw";
   const std::string unused = decoupled ? "l2" : "weight_decay";
   if (!options.is_default(unused) && options.number(unused) != 0) {
-    throw UsageError("optimizer {} takes {}, not {}.", options.text("optimizer"), decoupled ? "weight_decay" : "l2",
-                     unused);
+    throw UsageError("optimizer {} takes {}, not {}.", options.text("optimizer"),
+                     decoupled ? "weight_decay" : "l2", unused);
   }
 }
 
 Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, const Job& job,
-                     std::string& digest, Observer& observer) {
+                     Observer& observer) {
   Dataset dataset = decode(found, shape, job.fallback, observer);
   check_trainable(dataset);
   const std::vector<uint64_t> digests = image_digests(dataset);
   choose_validation(dataset, digests, options.number("val_fraction"), options.integer("seed"));
   if (const int64_t leaked = count_leaked(dataset, digests); leaked > 0) {
-    dataset.notes.push_back(fmt::format("{} validation or test images are copies of training images, which flatters the score", leaked));
+    dataset.notes.push_back(fmt::format(
+        "{} validation or test images are copies of training images, which flatters the score", leaked));
   }
   const size_t validating = dataset.indices(Split::val).size();
   if (validating < fewest_to_choose_by && options.text("keep") == "best") {
     options.set("keep", "last");
-    dataset.notes.push_back(fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
+    dataset.notes.push_back(fmt::format(
+        "{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
   }
   report_reading(dataset, observer);
-
-  uint64_t hash = 0;
-  for (size_t i = 0; i < digests.size(); ++i) {
-    hash = mix(mix(mix(hash, digests[i]), dataset.samples[i].label), static_cast<uint64_t>(dataset.samples[i].split));
-  }
-  digest = fmt::format("{} images of {} classes (hash {:016x})", digests.size(), dataset.classes.size(), hash);
   return dataset;
 }
 
@@ -60,15 +58,17 @@ void check_output(const Classifier& classifier, const at::Tensor& pixels) {
   const at::Tensor scores = classifier.model->forward(classifier.preprocessing.apply(pixels));
   const std::vector<int64_t> expected{pixels.size(0), std::ssize(classifier.classes)};
   if (scores.sizes() != at::IntArrayRef(expected)) {
-    throw UsageError("the model returned shape {} for {} images of {} classes; it must return {}.", scores.sizes().vec(),
-                     expected[0], expected[1], expected);
+    throw UsageError("the model returned shape {} for {} images of {} classes; it must return {}.",
+                     scores.sizes().vec(), expected[0], expected[1], expected);
   }
 }
 
-void announce(const Dataset& dataset, const Classifier& classifier, const Options& options, Observer& observer) {
-  observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images", dataset.classes.size(),
-                               listing(dataset.classes), dataset.indices(Split::train).size(),
-                               dataset.indices(Split::val).size(), dataset.indices(Split::test).size()));
+void announce(const Dataset& dataset, const Classifier& classifier, const Options& options,
+              Observer& observer) {
+  observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images",
+                               dataset.classes.size(), listing(dataset.classes),
+                               dataset.indices(Split::train).size(), dataset.indices(Split::val).size(),
+                               dataset.indices(Split::test).size()));
   observer.message(fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}",
                                classifier.architecture["model"].get<std::string>(), options.text("size"),
                                options.text("device"), options.text("precision"), options.integer("threads"),
@@ -81,8 +81,9 @@ Json metrics_json(const Metrics& metrics) { return nlohmann::json(metrics); }
 
 ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
   const std::string size = options.text("size");
-  ImageShape shape = size == "auto" ? natural_shape(dataset, usual_side(options), fallback)
-                                    : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  ImageShape shape = size == "auto"
+                         ? natural_shape(dataset, usual_side(options), fallback)
+                         : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
   shape.channels = options.integer("channels");
   return shape;
 }
@@ -115,26 +116,27 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
     options.set("precision", gains ? "bf16" : "fp32");
   }
 
-  std::string digest;
-  const Dataset dataset = prepare_data(found, shape, options, job, digest, observer);
+  const Dataset dataset = prepare_data(found, shape, options, job, observer);
   classifier.preprocessing = Preprocessing::fit(dataset, options.text("normalize"));
   check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
   announce(dataset, classifier, options, observer);
   if (folder && !folder->has_checkpoint()) folder->write_setup(options, dataset);
 
-  Trainer trainer(classifier, dataset, digest, options, folder ? &*folder : nullptr, observer);
+  Trainer trainer(classifier, dataset, options, folder ? &*folder : nullptr, observer);
   const Position& position = trainer.run();
   Json metrics = Json::object();
   const Metrics& val = position.history[position.kept_epoch].val;
   if (val.count > 0) metrics["val"] = metrics_json(val);
-  if (const Metrics test = trainer.score_split(Split::test); test.count > 0) metrics["test"] = metrics_json(test);
+  if (const Metrics test = trainer.score_split(Split::test); test.count > 0)
+    metrics["test"] = metrics_json(test);
   metrics["epoch"] = position.kept_epoch;
   metrics["seconds"] = stopwatch.seconds();
   if (folder) {
     folder->write_history(position.history);
     folder->write_metrics(metrics);
   }
-  return {folder ? folder->path() : fs::path(), classifier, options.all(), history_rows(position.history), metrics};
+  return {folder ? folder->path() : fs::path(), classifier, options.all(), history_rows(position.history),
+          metrics};
 }
 
 std::string summarize(const TrainedRun& run) {
@@ -144,8 +146,9 @@ std::string summarize(const TrainedRun& run) {
     const Metrics metrics = nlohmann::json(run.metrics[split]);
     text += fmt::format("{}: {} ({} images)\n", split, describe(metrics), metrics.count);
   }
-  return text + fmt::format("saved the weights of epoch {} to {} ({:.1f} s)", run.metrics["epoch"].get<int64_t>(),
-                            (run.folder / model_file_name).string(), run.metrics["seconds"].get<double>());
+  return text + fmt::format("saved the weights of epoch {} to {} ({:.1f} s)",
+                            run.metrics["epoch"].get<int64_t>(), (run.folder / model_file_name).string(),
+                            run.metrics["seconds"].get<double>());
 }
 
 }  // namespace imgnet

@@ -14,7 +14,8 @@ at::Tensor Objective::loss(const at::Tensor& scores, const at::Tensor& targets) 
     return at::cross_entropy_loss(logits, targets, {}, at::Reduction::Mean, no_ignored_class, smoothing_);
   }
   const double floor = smoothing_ / static_cast<double>(logits.size(1));
-  const at::Tensor wanted = at::full_like(logits, floor).scatter_(1, targets.unsqueeze(1), floor + 1 - smoothing_);
+  const at::Tensor wanted =
+      at::full_like(logits, floor).scatter_(1, targets.unsqueeze(1), floor + 1 - smoothing_);
   return at::mse_loss(logits.softmax(1), wanted);
 }
 

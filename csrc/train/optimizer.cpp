@@ -3,6 +3,8 @@
 #include <set>
 #include <utility>
 
+#include "kernels/adam.h"
+
 namespace imgnet {
 
 Optimizer::Optimizer(const Model& model, const Options& options)
@@ -13,38 +15,32 @@ Optimizer::Optimizer(const Model& model, const Options& options)
   for (const auto& [name, tensor] : model.state()) {
     if (!tensor.requires_grad() || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     tensor.mutable_grad().reset();
-    slots_.push_back({name, tensor, at::zeros_like(tensor), rule_ == "sgd" ? at::Tensor() : at::zeros_like(tensor),
+    slots_.push_back({name, tensor, at::zeros_like(tensor),
+                      rule_ == "sgd" ? at::Tensor() : at::zeros_like(tensor),
                       at::zeros({}, tensor.options().dtype(at::kFloat))});
   }
 }
 
 void Optimizer::step(double rate) {
   const at::NoGradGuard no_grad;
-  std::vector<at::Tensor> parameters, gradients, momenta, variances, steps;
+  kernels::AdamTensors tensors;
   for (const Slot& slot : slots_) {
     if (!slot.parameter.grad().defined()) continue;
-    parameters.push_back(slot.parameter);
-    gradients.push_back(std::exchange(slot.parameter.mutable_grad(), {}));
-    momenta.push_back(slot.momentum);
-    variances.push_back(slot.variance);
-    steps.push_back(slot.steps);
+    tensors.weights.push_back(slot.parameter);
+    tensors.gradients.push_back(std::exchange(slot.parameter.mutable_grad(), {}));
+    tensors.momenta.push_back(slot.momentum);
+    tensors.variances.push_back(slot.variance);
+    tensors.steps.push_back(slot.steps);
   }
-  if (rule_ == "sgd") {
-    if (momentum_ == 0) momenta.clear();
-    at::_fused_sgd_(parameters, gradients, momenta, decay_, momentum_, rate, /*dampening=*/0, /*nesterov=*/false,
-                    /*maximize=*/false, /*is_first_step=*/false);
+  if (tensors.weights.empty()) return;
+  if (rule_ != "sgd") {
+    kernels::adam_step(tensors, rate, momentum_, decay_, rule_ == "adamw");
     return;
   }
-  constexpr double beta2 = 0.999;
-  constexpr double epsilon = 1e-8;
-  at::_foreach_add_(steps, 1);
-  if (rule_ == "adamw") {
-    at::_fused_adamw_(parameters, gradients, momenta, variances, {}, steps, rate, momentum_, beta2, decay_, epsilon,
-                      /*amsgrad=*/false, /*maximize=*/false);
-  } else {
-    at::_fused_adam_(parameters, gradients, momenta, variances, {}, steps, rate, momentum_, beta2, decay_, epsilon,
-                     /*amsgrad=*/false, /*maximize=*/false);
-  }
+  if (momentum_ == 0) tensors.momenta.clear();
+  at::_fused_sgd_(tensors.weights, tensors.gradients, tensors.momenta, decay_, momentum_, rate,
+                  /*dampening=*/0,
+                  /*nesterov=*/false, /*maximize=*/false, /*is_first_step=*/false);
 }
 
 NamedTensors Optimizer::state() const {

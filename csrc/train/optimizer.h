@@ -8,7 +8,7 @@
 
 namespace imgnet {
 
-// SGD, Adam or AdamW, as in torch.optim, on ATen's fused steps. Its state is named tensors, so a checkpoint
+// SGD, Adam or AdamW, as in torch.optim, in fused steps. Its state is named tensors, so a checkpoint
 // stores it as it stores weights.
 class Optimizer {
  public:

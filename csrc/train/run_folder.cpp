@@ -72,10 +72,12 @@ void RunFolder::claim(bool resume) {
   }
   const auto holds = [&](const char* name) { return fs::exists(path_ / name); };
   // A run killed before its first checkpoint leaves only its set-up files, and starts afresh.
-  if (resume && (has_checkpoint() || std::ranges::none_of(std::array{model_file_name, history_name, metrics_name}, holds))) {
+  if (resume && (has_checkpoint() ||
+                 std::ranges::none_of(std::array{model_file_name, history_name, metrics_name}, holds))) {
     return;
   }
-  for (const char* name : {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name, history_name, metrics_name}) {
+  for (const char* name : {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name,
+                           history_name, metrics_name}) {
     if (!holds(name)) continue;
     throw Error("{} already holds a run ({}), which is never overwritten.\nChoose another out folder{}.",
                 path_.string(), name, has_checkpoint() ? ", or continue it with --resume" : "");
@@ -97,8 +99,9 @@ Options RunFolder::merge_options(const Options& given) const {
     if (name == "device" || name == "threads") {
       options.set(name, value);
     } else if (value != "auto" && value != options[name]) {
-      throw Error("cannot resume {}: it has {} {}, not {}.\nLeave the option out, or choose a new out folder.",
-                  path_.string(), name, to_text(options[name]), to_text(value));
+      throw Error(
+          "cannot resume {}: it has {} {}, not {}.\nLeave the option out, or choose a new out folder.",
+          path_.string(), name, to_text(options[name]), to_text(value));
     }
   }
   return options;
@@ -108,8 +111,8 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset) cons
   write_json(path_ / config_name, options.all());
   std::string table = "path,label,split\n";
   for (const Sample& sample : dataset.samples) {
-    table += fmt::format("{},{},{}\n", csv_field(sample.path.native()), csv_field(dataset.classes[sample.label]),
-                         split_name(sample.split));
+    table += fmt::format("{},{},{}\n", csv_field(sample.path.native()),
+                         csv_field(dataset.classes[sample.label]), split_name(sample.split));
   }
   replace_file(path_ / split_table_name, {table});
   table = "path,reason\n";

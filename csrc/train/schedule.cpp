@@ -7,7 +7,8 @@
 namespace imgnet {
 
 Schedule::Schedule(const Options& options)
-    : shape_(options["lr"].is_array() ? "constant" : options.text("schedule")), epochs_(options.integer("epochs")) {
+    : shape_(options["lr"].is_array() ? "constant" : options.text("schedule")),
+      epochs_(options.integer("epochs")) {
   for (const Json& rate : options["lr"]) rates_.push_back(rate.get<double>());
 }
 

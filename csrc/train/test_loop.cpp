@@ -37,15 +37,16 @@ Metrics evaluate(const Predictor& predictor, const Dataset& dataset, std::option
   if (indices.empty()) throw Error("{} has no {} split.", dataset.name, split_name(chosen));
   Dataset part = dataset.select(indices);
   if (dataset.pixels.defined()) part.pixels = dataset.pixels.index_select(0, at::tensor(indices, at::kLong));
-  if (indices.size() < dataset.samples.size()) part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
+  if (indices.size() < dataset.samples.size())
+    part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
 
   const Classifier& classifier = predictor.classifier();
   match_classes(part, classifier.classes);
   part = decode(part, predictor.shape(), fallback, observer);
   report_reading(part, observer);
   const Loader loader(part, classifier.preprocessing, predictor.device());
-  return score(*classifier.model, loader.in_order(part.indices(chosen), scoring_batch_size(predictor.shape())),
-               observer);
+  return score(*classifier.model,
+               loader.in_order(part.indices(chosen), scoring_batch_size(predictor.shape())), observer);
 }
 
 void report_reading(const Dataset& decoded, Observer& observer) {

@@ -39,8 +39,8 @@ class ScopedAutocast {
 
 }  // namespace
 
-Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, std::string data_digest,
-                 const Options& options, const RunFolder* folder, Observer& observer)
+Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
+                 const RunFolder* folder, Observer& observer)
     : classifier_(classifier),
       model_(*classifier.model),
       dataset_(dataset),
@@ -56,7 +56,7 @@ Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, std::stri
       optimizer_(model_, options),
       totals_(training_pass(1)) {
   for (const auto& [name, tensor] : model_.state()) kept_weights_[name] = tensor.detach().clone();
-  position_.data_digest = std::move(data_digest);
+  if (folder != nullptr) position_.data_digest = fingerprint(dataset);
 }
 
 const Position& Trainer::run() {
@@ -75,7 +75,8 @@ const Position& Trainer::run() {
   } catch (const Interrupted&) {
     if (folder_ == nullptr) throw;
     save_checkpoint();
-    throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}", folder_->path().string());
+    throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}",
+                      folder_->path().string());
   }
   model_.load_state(kept_weights_);
   return position_;
@@ -87,7 +88,8 @@ Metrics Trainer::score_split(Split split) {
 }
 
 Pass Trainer::training_pass(int64_t epoch) const {
-  return loader_.shuffled(dataset_.indices(Split::train), options_.integer("batch_size"), augmentation_, seed_, epoch);
+  return loader_.shuffled(dataset_.indices(Split::train), options_.integer("batch_size"), augmentation_,
+                          seed_, epoch);
 }
 
 void Trainer::score_untrained() {
@@ -96,6 +98,7 @@ void Trainer::score_untrained() {
   Random(seed_, Draw::sample).shuffle(sample);
   sample.resize(std::min<size_t>(sample.size(), 1000));
   const Pass pass = loader_.in_order(sample, scoring_batch_size(classifier_.preprocessing.shape));
+  model_.adapt_to(pass.batch(0).images);
   const Metrics train = score(model_, pass, observer_);
   record({0, train, score_split(Split::val), 0, stopwatch.seconds()});
 }
@@ -135,7 +138,8 @@ void Trainer::train_steps(const Pass& pass, int64_t epoch) {
 void Trainer::record(const EpochRecord& epoch) {
   if (!std::isfinite(epoch.train.loss + epoch.val.loss)) {
     const bool saved = folder_ != nullptr && position_.kept_epoch > 0;
-    throw Error("the loss stopped being a number in epoch {}.{}\nThe rate is probably too high: lower lr.", epoch.epoch,
+    throw Error("the loss stopped being a number in epoch {}.{}\nThe rate is probably too high: lower lr.",
+                epoch.epoch,
                 saved ? fmt::format(" {} holds the weights of epoch {}.", folder_->model_file().string(),
                                     position_.kept_epoch)
                       : "");
@@ -155,7 +159,8 @@ bool Trainer::beats_kept(const EpochRecord& epoch) const {
   if (epoch.epoch == 0) return false;
   if (position_.kept_epoch == 0 || options_.text("keep") == "last") return true;
   const Metrics& kept = position_.history[position_.kept_epoch].val;
-  return std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) > std::pair(kept.balanced_accuracy, -kept.loss);
+  return std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) >
+         std::pair(kept.balanced_accuracy, -kept.loss);
 }
 
 TensorGroups Trainer::tensor_groups() const {

@@ -19,7 +19,7 @@ namespace imgnet {
 // Without a folder, nothing is written.
 class Trainer {
  public:
-  Trainer(const Classifier& classifier, const Dataset& dataset, std::string data_digest, const Options& options,
+  Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
           const RunFolder* folder, Observer& observer);
 
   // Trains to the last epoch, from the folder's checkpoint if any, and leaves the kept weights in the model.

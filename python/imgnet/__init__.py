@@ -1,0 +1,58 @@
+"""imgnet turns a folder of labelled images into a trained model."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from imgnet.errors import ImgnetError, UsageError
+
+if TYPE_CHECKING:
+    from imgnet import models
+    from imgnet.datasets import Dataset, dataset
+    from imgnet.images import read_image
+    from imgnet.model import Model, Prediction, load
+    from imgnet.sweeps import Sweep, sweep
+    from imgnet.training import Run, train, train_cpp
+
+__all__ = [
+    "Dataset",
+    "ImgnetError",
+    "Model",
+    "Prediction",
+    "Run",
+    "Sweep",
+    "UsageError",
+    "dataset",
+    "load",
+    "models",
+    "read_image",
+    "sweep",
+    "train",
+    "train_cpp",
+]
+
+# These load torch, which takes seconds, so each waits until it is used.
+_HOMES = {
+    "Dataset": "datasets",
+    "dataset": "datasets",
+    "read_image": "images",
+    "Model": "model",
+    "Prediction": "model",
+    "load": "model",
+    "Sweep": "sweeps",
+    "sweep": "sweeps",
+    "Run": "training",
+    "train": "training",
+    "train_cpp": "training",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "models":
+            return import_module("imgnet.models")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'imgnet' has no attribute {name!r}")
+        return getattr(import_module(f"imgnet.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

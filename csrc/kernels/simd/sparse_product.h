@@ -17,8 +17,10 @@ template <int Lanes, int Count>
 __attribute__((noinline)) void add_strip(const SparseProduct product, const Strip strip) {
   for (const SparseRow* row = product.rows; row != product.rows + product.row_count; ++row) {
     float* const target = product.target + row->target;
-    Floats<Lanes> sums[Count];
-    IMGNET_UNROLL for (int v = 0; v < Count; ++v) sums[v] = load<Lanes>(target + strip.target[v]);
+    Floats<Lanes> sums[Count] = {};
+    if (!product.overwrite) {
+      IMGNET_UNROLL for (int v = 0; v < Count; ++v) sums[v] = load<Lanes>(target + strip.target[v]);
+    }
     const Term* const end = product.terms + row->end_term;
     for (const Term* term = product.terms + row->first_term; term != end; ++term) {
       const float* const source = product.source + term->source;
@@ -43,7 +45,8 @@ void add_strips(const SparseProduct& product) {
   }
   Strip strip;
   const auto flush = [&] {
-    with_constant<Strip::capacity>(strip.count, [&]<int Count>() { add_strip<Lanes, Count>(product, strip); });
+    with_constant<Strip::capacity>(strip.count,
+                                   [&]<int Count>() { add_strip<Lanes, Count>(product, strip); });
     strip.count = 0;
   };
   for (int64_t run = 0; run < patch.runs; ++run) {

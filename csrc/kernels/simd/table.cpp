@@ -1,7 +1,9 @@
 #include "kernels/simd/table.h"
 
+#include "kernels/simd/adam.h"
 #include "kernels/simd/conv_pool.h"
 #include "kernels/simd/gather.h"
+#include "kernels/simd/linear.h"
 #include "kernels/simd/sparse_product.h"
 
 #define IMGNET_QUOTE(name) #name
@@ -15,6 +17,9 @@ const Table table{
     .pack_filters = pack_filters,
     .conv_pool_relu = conv_pool_relu,
     .add_sparse_product = add_sparse_product,
+    .linear = linear,
+    .multiply = multiply,
+    .adam_step = adam_step,
     .gather_image = gather_image,
 };
 

@@ -42,6 +42,39 @@ struct SparseProduct {
   const Term* terms;
   const float* source;
   float* target;
+  bool overwrite;  // the target, rather than add to it
+};
+
+// One thread's part of a matrix.
+struct Block {
+  int64_t first_row, end_row, first_column, end_column;
+};
+
+// output = leaky_relu(input x weight transposed + bias, slope)
+struct Linear {
+  const float* input;
+  const float* weight;
+  const float* bias;
+  int64_t inputs, outputs;
+  float slope;
+  float* output;
+};
+
+// result = left x right, where right is depth x columns.
+struct Product {
+  const float* left;
+  int64_t left_row_stride, left_depth_stride;
+  const float* right;
+  int64_t depth, columns;
+  float* result;
+};
+
+struct AdamStep {
+  float* weights;
+  const float* gradients;
+  float* momenta;
+  float* variances;
+  float rate, epsilon, beta1, gain1, beta2, gain2, l2, shrink;
 };
 
 // target[y][x][c] = source[rows[y]][columns[x]][c] * scale[c] + offset[c]; null maps change nothing.
@@ -63,6 +96,10 @@ struct Table {
   // Computes the pool windows [begin, end), counted through the batch.
   void (*conv_pool_relu)(const ConvPoolShape&, const ConvPoolBuffers&, int64_t begin, int64_t end);
   void (*add_sparse_product)(const SparseProduct&);
+  void (*linear)(const Linear&, Block);
+  // `scratch` holds depth x 4 vectors.
+  void (*multiply)(const Product&, Block, float* scratch);
+  void (*adam_step)(const AdamStep&, int64_t begin, int64_t end);
   void (*gather_image)(const ImageGather&);
 };
 

@@ -12,14 +12,14 @@ template <int Vectors>
 struct Tile {
   Floats<> sums[tile_rows][Vectors] = {};
 
-  // sums[row] += left[row_offsets[row] + k] * (row k of the packed panel), for k below depth.
-  IMGNET_INLINE void accumulate(const float* left, const int64_t (&row_offsets)[tile_rows], const float* panel,
-                                int64_t depth) {
+  // sums[row] += left[row_offsets[row] + k * left_step] * (row k of the packed panel), for k below depth.
+  IMGNET_INLINE void accumulate(const float* left, const int64_t (&row_offsets)[tile_rows],
+                                const float* panel, int64_t depth, int64_t left_step = 1) {
     for (int64_t k = 0; k < depth; ++k) {
       Floats<> right[Vectors];
       IMGNET_UNROLL for (int64_t v = 0; v < Vectors; ++v) right[v] = load(panel + (k * Vectors + v) * lanes);
       IMGNET_UNROLL for (int row = 0; row < tile_rows; ++row) {
-        const float factor = left[row_offsets[row] + k];
+        const float factor = left[row_offsets[row] + k * left_step];
         IMGNET_UNROLL for (int v = 0; v < Vectors; ++v) sums[row][v] += factor * right[v];
       }
     }
@@ -38,22 +38,35 @@ IMGNET_INLINE void for_each_panel(int64_t columns, const Body& body) {
   }
 }
 
+// Turns four rows of `steps` values into `steps` rows of four. Rows from `rows` on count as zeros.
+IMGNET_INLINE void transpose_four(const float* source, int64_t rows, int64_t source_stride, int64_t steps,
+                                  float* target, int64_t target_stride) {
+  int64_t k = 0;
+  for (; rows >= 4 && k + 4 <= steps; k += 4) {
+    Floats<4> in[4];
+    IMGNET_UNROLL for (int row = 0; row < 4; ++row) in[row] = load<4>(source + row * source_stride + k);
+    IMGNET_UNROLL for (int i = 0; i < 4; ++i) {
+      store(target + (k + i) * target_stride, Floats<4>{in[0][i], in[1][i], in[2][i], in[3][i]});
+    }
+  }
+  for (; k < steps; ++k) {
+    for (int row = 0; row < 4; ++row)
+      target[k * target_stride + row] = row < rows ? source[row * source_stride + k] : 0;
+  }
+}
+
 // Transposes steps [begin, end) of a columns x depth matrix into panels, padded with zeros.
 inline void pack_panels(const float* matrix, int64_t columns, int64_t depth, float* packed, int64_t begin,
                         int64_t end) {
-  constexpr int64_t block = 64;  // keeps the rows being written in the first cache
   for_each_panel(columns, [&]<int Vectors>(int64_t first) {
     constexpr int64_t width = int64_t{Vectors} * lanes;
+    constexpr int64_t block = 64;  // keeps the rows being written in the first cache
     float* const panel = packed + first * depth;
     for (int64_t start = begin; start < end; start += block) {
-      const int64_t stop = smaller(start + block, end);
-      for (int64_t column = 0; column < width; ++column) {
-        if (first + column < columns) {
-          const float* const source = matrix + (first + column) * depth;
-          IMGNET_UNROLL for (int64_t k = start; k < stop; ++k) panel[k * width + column] = source[k];
-        } else {
-          for (int64_t k = start; k < stop; ++k) panel[k * width + column] = 0;
-        }
+      const int64_t steps = smaller(block, end - start);
+      for (int64_t column = 0; column < width; column += 4) {
+        transpose_four(matrix + (first + column) * depth + start, columns - first - column, depth, steps,
+                       panel + start * width + column, width);
       }
     }
   });

@@ -30,17 +30,34 @@ IMGNET_INLINE void store(T* target, Vector vector) {
   __builtin_memcpy(target, &vector, sizeof(vector));
 }
 
-// Stores the lanes that fit in `room` floats.
-IMGNET_INLINE void store_within(float* target, Floats<> vector, int64_t room) {
-  if (room >= lanes) {
+// These two touch only the lanes that fit in `room` floats.
+template <int Lanes = lanes>
+IMGNET_INLINE Floats<Lanes> load_within(const float* source, int64_t room) {
+  if (room >= Lanes) return load<Lanes>(source);
+  float values[Lanes];
+  for (int lane = 0; lane < Lanes; ++lane) values[lane] = lane < room ? source[lane] : 0;
+  return load<Lanes>(values);
+}
+
+template <int Lanes = lanes>
+IMGNET_INLINE void store_within(float* target, Floats<Lanes> vector, int64_t room) {
+  if (room >= Lanes) {
     store(target, vector);
     return;
   }
-  float values[lanes];
+  float values[Lanes];
   store(values, vector);
-  for (int lane = 0; lane < lanes; ++lane) {
+  for (int lane = 0; lane < Lanes; ++lane) {
     if (lane < room) target[lane] = values[lane];
   }
+}
+
+// Stops the compiler from loading a vector again for each of its uses.
+IMGNET_INLINE Floats<> in_register(Floats<> vector) {
+#ifdef __x86_64__
+  asm("" : "+v"(vector));
+#endif
+  return vector;
 }
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+CPP := $(shell find csrc -name '*.cpp' -o -name '*.h')
+DEMO := build/demo
+
+.PHONY: demo test check format install
+
+demo: install
+	rm -rf $(DEMO)
+	$(BIN)/imgnet data shapes --out $(DEMO)/shapes
+	$(BIN)/imgnet train $(DEMO)/shapes --out $(DEMO)/run --epochs 15
+	$(BIN)/imgnet predict $(DEMO)/run $$(for class in $(DEMO)/shapes/test/*; do ls $$class/* | head -2; done)
+
+test: check
+	$(BIN)/pytest
+
+check: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	@echo clang-format && clang-format --dry-run --Werror $(CPP)
+	bash scripts/tidy.sh
+
+format: $(VENV)/.tools
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format
+	@$(BIN)/clang-format -i $(CPP)
+
+install: $(VENV)/.imgnet
+
+$(VENV)/.tools: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --group dev
+	touch $@
+
+# Without build isolation, which would install torch again at a new path on every build.
+$(VENV)/.imgnet: $(VENV)/.tools $(CPP) CMakeLists.txt $(wildcard cmake/*) python/imgnet/options.json
+	$(BIN)/python -m pip install --no-build-isolation --editable .
+	touch $@

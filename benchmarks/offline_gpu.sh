@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Builds, tests and benchmarks imgnet on a GPU machine with no network.
+#
+#   benchmarks/offline_gpu.sh pack   on a connected Debian or Ubuntu machine: fills .offline/
+#   benchmarks/offline_gpu.sh run    on the GPU machine, in a copy of the checkout that has .offline/
+#
+# The GPU machine needs g++, CMake, Ninja, and a Python with torch, scikit-build-core, NumPy, Pillow,
+# matplotlib, requests, rich, typer, pytest, hypothesis and safetensors. The rest is carried.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+kit=$PWD/.offline
+python=${PYTHON:-python3}
+
+pack() {
+  mkdir -p "$kit/include" "$kit/lib"
+  "$python" -m pip download --quiet --no-deps --dest "$kit/wheels" nlohmann-json pooch platformdirs
+  local arch
+  arch=$(g++ -print-multiarch)
+  cp -L /usr/include/{jpeglib,jerror,jmorecfg,png,pngconf,pnglibconf,zlib,zconf}.h "/usr/include/$arch/jconfig.h" "$kit/include"
+  cp -a "/usr/lib/$arch"/{libjpeg.so*,libpng16.so*,libz.so.*} "$kit/lib"
+  ln -sf libz.so.1 "$kit/lib/libz.so"
+}
+
+run() {
+  # An environment of its own that also sees the machine's packages, so that nothing there is changed.
+  local environment=$PWD/build/offline
+  "$python" -m venv --without-pip "$environment"
+  local packages
+  packages=$("$environment/bin/python" -c "import sysconfig; print(sysconfig.get_path('platlib'))")
+  "$python" -c "import site; print(*site.getsitepackages(), sep='\n')" >"$packages/machine.pth"
+  ln -sfn "$("$python" -c "from importlib.util import find_spec; print(*find_spec('torch').submodule_search_locations)")" "$packages/torch"
+  export PATH=$environment/bin:$PATH CMAKE_PREFIX_PATH=$kit LD_LIBRARY_PATH=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+  local install=(python -m pip install --quiet --no-index --no-deps --ignore-installed)
+  "${install[@]}" "$kit"/wheels/*.whl
+  "${install[@]}" --no-build-isolation .
+  local status=0
+  python -m pytest -q || status=$?
+  python benchmarks/training.py --images 5000
+  return $status
+}
+
+case ${1:-} in
+  pack | run) "$1" ;;
+  *) echo "usage: $0 pack|run" >&2 && exit 2 ;;
+esac

@@ -1,0 +1,134 @@
+"""Training images a second: imgnet against the same net in plain and in tuned PyTorch, on each device.
+
+imgnet's time is a whole epoch from uint8 pixels, with its augmentation and metrics. PyTorch starts
+from normalised floats on the device, and has neither. With no --data, the images are generated shapes.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import imgnet
+import torch
+from imgnet.tasks import shapes
+from torch.nn import functional
+
+NETS: dict[str, dict[str, Any]] = {
+    "convnet": {"size": 64, "batch_size": 64},
+    "cifar10-classic": {"recipe": "cifar10-classic", "size": 32},
+    "shapes-classic": {"recipe": "shapes-classic", "size": 32},
+}
+Images = tuple[torch.Tensor, torch.Tensor]
+
+
+def load_images(data: str | None, size: int, count: int) -> Images:
+    if data is None:
+        drawn, labels = shapes.generate(count)
+        source = imgnet.dataset((drawn, labels[:, 0]), size=size, verbose=False)
+    else:
+        source = imgnet.dataset(data, size=size, verbose=False).splits["train"]
+    loader = torch.utils.data.DataLoader(
+        source, count, shuffle=True, generator=torch.Generator().manual_seed(0)
+    )
+    pixels, targets = next(iter(loader))
+    return (pixels * 255).round().byte().permute(0, 2, 3, 1).contiguous(), targets
+
+
+def time_imgnet(
+    images: Images, options: dict[str, Any], device: str
+) -> tuple[float, imgnet.Run, imgnet.Model]:
+    with tempfile.TemporaryDirectory() as out:
+        run = imgnet.train(
+            images, out=out, epochs=3, val_fraction=0, keep="last", device=device, verbose=False, **options
+        )
+        return len(images[1]) / statistics.fmean(row["seconds"] for row in run.history[2:]), run, run.model
+
+
+def has_native_bf16(device: str) -> bool:
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    )
+
+
+def time_pytorch(
+    model: imgnet.Model, images: Images, config: dict[str, Any], device: str, tuned: bool
+) -> float:
+    """Tuned is channels-last, fused Adam, and bf16 where the hardware has it."""
+    net = model.to_torch().train().to(device)
+    for layer in net.modules():
+        getattr(layer, "reset_parameters", lambda: None)()
+    inputs, targets = torch.from_numpy(model.preprocess(images[0])).to(device), images[1].to(device)
+    if tuned or config["model"] == "mlp":  # the MLP flattens in this order, so plain PyTorch pays for no copy
+        net = net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        inputs = inputs.contiguous(memory_format=torch.channels_last)
+    rate = config["lr"][0] if isinstance(config["lr"], list) else config["lr"]
+    optimizer = torch.optim.Adam(net.parameters(), rate, fused=tuned or None)
+    bf16 = tuned and has_native_bf16(device)
+
+    def train_on(order: torch.Tensor) -> float:
+        start = time.perf_counter()
+        for batch in order.split(config["batch_size"]):
+            with torch.autocast(device, torch.bfloat16, enabled=bf16):
+                loss = functional.cross_entropy(net(inputs.index_select(0, batch)), targets[batch])
+            optimizer.zero_grad()
+            torch.autograd.backward(loss)
+            optimizer.step()
+        loss.item()  # waits for a GPU
+        return len(order) / (time.perf_counter() - start)
+
+    order = torch.randperm(len(targets), device=device)
+    train_on(order[: 10 * config["batch_size"]])
+    return train_on(order)
+
+
+def compare(name: str, images: Images, device: str, rounds: int) -> float:
+    """Prints one row, of medians over rounds in which the three take turns."""
+    speeds = []
+    for _ in range(rounds):
+        ours, run, model = time_imgnet(images, NETS[name], device)
+        speeds.append(
+            [ours, *(time_pytorch(model, images, run.config, device, tuned) for tuned in (False, True))]
+        )
+    medians = [statistics.median(column) for column in zip(*speeds, strict=True)]
+    ratios = [statistics.median(row[0] / row[peer] for row in speeds) for peer in (1, 2)]
+    print(
+        f"{name:16}{device:7}"
+        + "".join(f"{speed:10,.0f}" for speed in medians)
+        + "".join(f"{ratio:9.2f}x" for ratio in ratios),
+        flush=True,
+    )
+    return medians[0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("nets", nargs="*", default=list(NETS), help=", ".join(NETS))
+    parser.add_argument("--data", help="real images to train on")
+    parser.add_argument("--images", type=int, default=10_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    arguments = parser.parse_args()
+
+    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+    gpu = torch.cuda.get_device_name() if "cuda" in devices else "no GPU"
+    print(
+        f"torch {torch.__version__}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, {gpu}"
+    )
+    print(
+        f"{'images a second':23}"
+        + "".join(f"{title:>10}" for title in ("imgnet", "plain", "tuned", "vs plain", "vs tuned"))
+    )
+    for name in arguments.nets:
+        images = load_images(arguments.data, NETS[name]["size"], arguments.images)
+        speeds = [compare(name, images, device, arguments.rounds) for device in devices]
+        if len(speeds) == 2:
+            print(f"{name:16}imgnet on CUDA is {speeds[1] / speeds[0]:.1f}x imgnet on the CPU")
+
+
+if __name__ == "__main__":
+    main()

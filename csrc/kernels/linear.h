@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace imgnet::kernels {
+
+// Slopes that give the usual activations.
+inline constexpr double no_activation = 1;
+inline constexpr double relu = 0;
+
+// leaky_relu(linear(input, weight, bias), slope) for a batch of rows and a slope from 0 to 1.
+at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, double slope);
+
+}  // namespace imgnet::kernels

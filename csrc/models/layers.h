@@ -1,0 +1,48 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include <memory>
+#include <string>
+
+#include "kernels/linear.h"
+
+// torch::nn's own layers draw from the process's generator, and fill their memory before a model file's
+// claims about their size can be checked. These stay empty until initialize().
+namespace imgnet {
+
+class Initializable : public torch::nn::Module {
+ public:
+  // `scheme` is the init option.
+  virtual void initialize(const std::string& scheme, const at::Generator& generator) = 0;
+};
+
+// The weight and bias of a convolution or a linear layer.
+class Layer : public Initializable {
+ public:
+  static std::shared_ptr<Layer> linear(int64_t inputs, int64_t outputs);
+  static std::shared_ptr<Layer> convolution(int64_t inputs, int64_t outputs, int64_t kernel);
+  explicit Layer(const at::Tensor& empty_weight);
+
+  void initialize(const std::string& scheme, const at::Generator& generator) override;
+  // As a linear layer, then a leaky ReLU of that slope.
+  at::Tensor project(const at::Tensor& rows, double slope = kernels::no_activation) const {
+    return kernels::linear(rows, weight, bias, slope);
+  }
+
+  at::Tensor weight, bias;
+};
+
+// As torch.nn.BatchNorm1d and 2d, with their defaults.
+class BatchNorm : public Initializable {
+ public:
+  explicit BatchNorm(int64_t features);
+
+  void initialize(const std::string& scheme, const at::Generator& generator) override;
+  at::Tensor forward(const at::Tensor& input);
+
+ private:
+  at::Tensor weight_, bias_, mean_, variance_, batches_;
+};
+
+}  // namespace imgnet

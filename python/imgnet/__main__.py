@@ -1,0 +1,3 @@
+from imgnet.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""Zip and tar files, unpacked once into the cache."""
+
+import hashlib
+import lzma
+import os
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from imgnet.cache import cache_folder, whole_folder
+from imgnet.errors import ImgnetError
+from imgnet.progress import Reporter
+
+# An archive may unpack to this many times its size, or to the floor if that is more.
+MAX_GROWTH = 200
+GROWTH_FLOOR = 1 << 30
+DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, RuntimeError)
+
+
+def unpack(archive: Path, reporter: Reporter) -> Path:
+    """The folder that holds the archive's files. A changed archive is unpacked anew."""
+    status = archive.stat()
+    identity = os.fsencode(f"{archive.resolve()}:{status.st_size}:{status.st_mtime_ns}")
+    target = cache_folder() / "unpacked" / hashlib.sha256(identity).hexdigest()[:16]
+    if target.is_dir():
+        return target
+    reporter.start("unpacking", 0, status.st_size)
+    try:
+        with archive.open("rb") as file, whole_folder(target) as folder:
+            room = max(GROWTH_FLOOR, MAX_GROWTH * status.st_size)
+            for count, (name, size, content) in enumerate(_members(file)):
+                if (room := room - size) < 0:
+                    raise ImgnetError(
+                        f"{archive} grows over {MAX_GROWTH} times.\nIf you trust it, unpack it yourself."
+                    )
+                _write_member(folder, name, content, archive)
+                if count % 256 == 0:
+                    reporter.advance(file.tell())
+    except DAMAGE as error:
+        cause = str(error).partition("\n")[0].rstrip(":")
+        raise ImgnetError(f"{archive} is not a folder, or a whole zip or tar archive ({cause}).") from None
+    finally:
+        reporter.finish()
+    return target
+
+
+def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """Plain files only: links and devices are never made."""
+    is_zip = file.read(2) == b"PK"
+    file.seek(0)
+    if is_zip:
+        with zipfile.ZipFile(file) as zipped:
+            for entry in zipped.infolist():
+                if not entry.filename.endswith(("/", "\\")):
+                    yield entry.filename.replace("\\", "/"), entry.file_size, zipped.open(entry)
+        return
+    with tarfile.open(fileobj=file) as tar:
+        for member in tar:
+            if (member.isfile() or member.islnk()) and (content := tar.extractfile(member)):
+                yield member.name, member.size, content
+
+
+def _write_member(folder: Path, name: str, content: IO[bytes], archive: Path) -> None:
+    parts = PurePosixPath(name.lstrip("/")).parts
+    if ".." in parts:
+        raise ImgnetError(f"{archive} holds {name}, which would land outside its folder.")
+    path = folder.joinpath(*parts)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with content, path.open("wb") as file:
+        shutil.copyfileobj(content, file)

@@ -1,0 +1,38 @@
+"""The `imgnet` command. Nothing here loads torch until a command runs."""
+
+import signal
+import sys
+from typing import NoReturn
+
+import typer
+
+from imgnet.cli import data, inference, training
+from imgnet.cli.reporting import print_error, reporting_interrupts
+from imgnet.errors import ImgnetError, UsageError
+
+app = typer.Typer(
+    help="Turn a folder of labelled images into a trained model.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in {
+    "train": training.train,
+    "predict": inference.predict,
+    "eval": inference.evaluate,
+    "sweep": training.sweep,
+    "data": data.write_data,
+}.items():
+    app.command(name)(reporting_interrupts(command))
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="imgnet")
+    except (ImgnetError, OSError, ImportError) as error:
+        print_error(error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    sys.exit(0)

@@ -1,0 +1,66 @@
+"""`imgnet train` and `imgnet sweep`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import imgnet
+from imgnet.cli.declared import with_options
+from imgnet.errors import UsageError
+from imgnet.options import recipe_names
+
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A folder, an archive, or a name: cifar10, dogscats or shapes.")
+]
+Recipe = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"{', '.join(recipe_names())}, or a JSON file.")
+]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A JSON file of options, such as a run's config.json.")
+]
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder to write; by default one under runs/.")
+]
+
+
+@with_options()
+def train(
+    data: Data,
+    recipe: Recipe = None,
+    out: Out = None,
+    config: Config = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or start it.")] = False,
+    **options: Any,
+) -> None:
+    """Train a model on labelled images."""
+    print(imgnet.train(data, recipe=recipe, out=out, config=config, resume=resume, **options).summary)
+
+
+@with_options()
+def sweep(
+    data: Data,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B", help="An option and its values; [100,50] is one value. May be repeated."
+        ),
+    ] = None,
+    repeats: Annotated[int, typer.Option(min=1, help="Seeds for each setting.")] = 1,
+    recipe: Recipe = None,
+    out: Out = None,
+    config: Config = None,
+    **options: Any,
+) -> None:
+    """Compare settings over several seeds. The same command continues after an interruption."""
+    varied: dict[str, list[str]] = {}
+    for text in vary or []:
+        name, _, values = text.partition("=")
+        if not values:
+            raise UsageError(f'--vary takes an option and its values, such as hidden=128,256, not "{text}".')
+        varied.setdefault(name.strip().replace("-", "_"), []).extend(re.split(r",(?![^\[]*\])", values))
+    result = imgnet.sweep(data, varied, repeats=repeats, recipe=recipe, config=config, out=out, **options)
+    print(result)
+    print(f"wrote sweep.csv and sweep.png in {result.path}", file=sys.stderr)

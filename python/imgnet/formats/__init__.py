@@ -1,0 +1,1 @@
+"""Readers and writers for the data sets' own file formats."""

@@ -1,0 +1,111 @@
+"""Pictures from files, arrays, tensors and PIL images, as uint8 pixels."""
+
+import os
+import warnings
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from imgnet._native import core
+from imgnet.errors import ImgnetError, UsageError
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Picture: TypeAlias = StrPath | NDArray[Any] | torch.Tensor | Image.Image
+
+# Pillow would hand EPS to Ghostscript, so its formats are named.
+PILLOW_FORMATS = ("AVIF", "BMP", "GIF", "JPEG2000", "PPM", "PSD", "TIFF", "WEBP", "TGA")
+
+
+def read_image(path: StrPath) -> NDArray[np.uint8]:
+    """The picture as a height x width x 3 RGB array: upright, with transparency on white."""
+    try:
+        return core.read_image(path).numpy()
+    except ImgnetError as error:
+        raise unreadable(path, str(error)) from None
+
+
+def unreadable(path: StrPath, cause: str) -> ImgnetError:
+    return ImgnetError(cause if cause.startswith("cannot read") else f"cannot read {path}: {cause}")
+
+
+def decode_with_pillow(path: Path) -> torch.Tensor | str:
+    """For the core, which reads only JPEG and PNG: the pixels, or why there are none."""
+    try:
+        with Image.open(path, formats=PILLOW_FORMATS) as image:
+            if image.width * image.height > core.MAX_IMAGE_PIXELS:
+                return f"{image.width} x {image.height} pixels, over the limit"
+            return pixels_of(image)
+    except Image.UnidentifiedImageError:
+        return "not an image in a known format"
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
+        return f"an image that Pillow cannot read ({error})"
+
+
+def pixels_of(picture: NDArray[Any] | torch.Tensor | Image.Image) -> torch.Tensor:
+    """One picture as uint8 height x width x channels, with alpha if it has any."""
+    if isinstance(picture, Image.Image):
+        return batch_of(_from_pillow(picture)[None], channels_last=True)[0]
+    return batch_of(_to_numpy(picture)[None])[0]
+
+
+def batch_of(pictures: object, channels_last: bool = False) -> torch.Tensor:
+    """Pictures of one size as uint8 N x height x width x channels."""
+    array = _to_numpy(pictures)
+    if array.ndim == 3:
+        array, channels_last = array[..., None], True
+    if array.ndim != 4 or array.size == 0:
+        raise UsageError(f"an image must be height x width (x channels), not of shape {array.shape[1:]}.")
+    first, last = array.shape[1] <= 4, array.shape[3] <= 4
+    if first == last and not channels_last:
+        raise UsageError(
+            f"cannot tell which axis of an image of shape {array.shape[1:]} holds its 1 to 4 channels.\n"
+            "Pass height x width x channels, or a PIL image."
+        )
+    with warnings.catch_warnings(action="ignore"):  # of read-only arrays, which the core only reads
+        return torch.from_numpy(
+            np.ascontiguousarray(_to_bytes(array if last else array.transpose(0, 2, 3, 1)))
+        )
+
+
+def _to_numpy(value: object) -> NDArray[Any]:
+    if isinstance(value, torch.Tensor):
+        return (value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)
+    try:
+        return np.asarray(value)
+    except ValueError:
+        raise UsageError("images given as arrays must all have one shape.") from None
+
+
+def _from_pillow(image: Image.Image) -> NDArray[Any]:
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith("I;16") or (upright.mode == "I" and image.format in ("PNG", "PPM")):
+        return np.asarray(upright).astype(np.uint16)
+    if upright.mode in ("I", "F"):
+        return np.asarray(upright)
+    return np.asarray(upright.convert("RGBA" if upright.has_transparency_data else "RGB"))
+
+
+def _to_bytes(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype == np.uint8:
+        return array
+    if array.dtype.kind not in "biuf":
+        raise UsageError(
+            f"an image must be a path, a PIL image or an array of numbers, not of {array.dtype}."
+        )
+    low, high = array.min(), array.max()
+    if array.dtype == np.uint16:
+        full = 65535
+    elif array.dtype.kind in "bf" and low >= 0 and high <= 1:
+        full = 1
+    elif array.dtype.kind in "iu" and low >= 0 and high <= 255:
+        full = 255
+    else:
+        raise UsageError(
+            f"cannot tell the range of {array.dtype} pixels that run from {low} to {high}.\n"
+            "Pass uint8 from 0 to 255, or floats from 0 to 1."
+        )
+    return np.rint(array.astype(np.float32) * (255 / full)).astype(np.uint8)

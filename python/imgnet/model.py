@@ -1,0 +1,129 @@
+"""A trained model: prediction, scoring and conversion."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgnet import twins
+from imgnet._native import core
+from imgnet.errors import ImgnetError
+from imgnet.images import Picture, StrPath, pixels_of, unreadable
+from imgnet.progress import Reporter, make_reporter
+from imgnet.sources import Data, open_data
+
+# Images are read this many at a time, so that memory stays bounded.
+CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    box: tuple[float, float, float, float] | None = None
+
+
+class Model:
+    """Made by `imgnet.load`, or found as `run.model`."""
+
+    def __init__(self, predictor: core.Predictor, module: torch.nn.Module | None = None) -> None:
+        self._predictor = predictor
+        self._module = module
+        self.classes: list[str] = predictor.classes
+        self.input_shape: tuple[int, int, int] = predictor.shape
+
+    def __repr__(self) -> str:
+        return (
+            f"Model({self._predictor.architecture}, input_shape={self.input_shape}, classes={self.classes})"
+        )
+
+    def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
+        """A prediction for each path, array, tensor or PIL image. An unreadable file is an error."""
+        predictions = []
+        for result in self.predict_each(images):
+            if isinstance(result, ImgnetError):
+                raise result
+            predictions.append(result)
+        return predictions
+
+    def predict_each(self, images: Picture | Iterable[Picture]) -> Iterator[Prediction | ImgnetError]:
+        """As `predict`, but lazily, and yielding an unreadable file's error in its place."""
+        for pixels, errors in self._read(images):
+            probabilities = self._predictor.probabilities(pixels)
+            for row, best, error in zip(
+                probabilities.tolist(), probabilities.argmax(1).tolist(), errors, strict=True
+            ):
+                yield error or Prediction(
+                    self.classes[best], row[best], dict(zip(self.classes, row, strict=True))
+                )
+
+    def preprocess(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
+        """The N x C x H x W array that the network takes."""
+        batches = [torch.empty(0, *self.input_shape)]
+        for pixels, errors in self._read(images):
+            for error in filter(None, errors):
+                raise error
+            batches.append(self._predictor.normalize(pixels))
+        return torch.cat(batches).contiguous().numpy()
+
+    def evaluate(self, data: Data, *, split: str | None = None, verbose: bool = True) -> dict[str, float]:
+        """Accuracy, balanced accuracy, loss and count on labelled data.
+
+        Where the data has splits and none is named, its test split is scored, or else its validation split.
+        """
+        reporter = make_reporter(verbose)
+        return self._predictor.evaluate(open_data(data, reporter, self.classes), split, reporter)
+
+    def to_torch(self) -> torch.nn.Module:
+        """A plain torch.nn.Module with a copy of the weights, on the CPU and in eval mode."""
+        if self._module is not None:
+            return copy.deepcopy(self._module).cpu().eval()
+        with torch.device("meta"):
+            twin = twins.build(self._predictor.architecture, self.input_shape, len(self.classes))
+        twin.to_empty(device="cpu").load_state_dict(self._predictor.model.state())
+        return twin.eval()
+
+    def load_state_dict(self, weights: Mapping[str, torch.Tensor]) -> None:
+        """Take the weights of a module like the one that `to_torch` returns."""
+        self._predictor.model.load_state(dict(weights))
+
+    def save(self, path: StrPath) -> None:
+        """Write a model file."""
+        self._predictor.save(path)
+
+    def _read(self, images: Any) -> Iterator[tuple[torch.Tensor, list[ImgnetError | None]]]:
+        single = isinstance(images, str | os.PathLike | Image.Image) or getattr(images, "ndim", 0) in (2, 3)
+        remaining = iter([images] if single else images)
+        while chunk := list(islice(remaining, CHUNK)):
+            paths = [item for item in chunk if isinstance(item, str | os.PathLike)]
+            pixels, failures = self._predictor.read(paths, Reporter())
+            errors = [
+                unreadable(path, cause) if cause else None
+                for path, cause in zip(paths, failures, strict=True)
+            ]
+            if len(paths) < len(chunk):
+                files = zip(pixels, errors, strict=True)
+                rows = [
+                    next(files)
+                    if isinstance(item, str | os.PathLike)
+                    else (core.fit_pixels(pixels_of(item), *self.input_shape), None)
+                    for item in chunk
+                ]
+                pixels, errors = torch.stack([row for row, _ in rows]), [error for _, error in rows]
+            yield pixels, errors
+
+
+def load(
+    path: StrPath, *, model: torch.nn.Module | None = None, device: str = "auto", threads: int = 0
+) -> Model:
+    """Open a run folder or a model file. The weights of a custom module load into `model`."""
+    custom = None if model is None else core.wrap_module(model)
+    return Model(core.Predictor(path, custom, {"device": device, "threads": threads}), model)

@@ -1,0 +1,29 @@
+"""The options' one declaration, and the recipes. Neither needs torch."""
+
+import difflib
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from imgnet.errors import UsageError
+
+DECLARATIONS: dict[str, dict[str, Any]] = json.loads(files("imgnet").joinpath("options.json").read_bytes())
+RECIPES = Path(__file__).with_name("recipes")
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.json"))
+
+
+def recipe_path(recipe: str | Path) -> Path:
+    """The file of a named recipe; a file that exists wins over a name."""
+    if Path(recipe).is_file():
+        return Path(recipe)
+    if str(recipe) in recipe_names():
+        return RECIPES / f"{recipe}.json"
+    close = difflib.get_close_matches(str(recipe), recipe_names(), n=1)
+    hint = f' Did you mean "{close[0]}"?' if close else ""
+    raise UsageError(
+        f'there is no recipe or file "{recipe}".{hint}\nThe recipes are {", ".join(recipe_names())}.'
+    )

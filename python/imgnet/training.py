@@ -1,0 +1,97 @@
+"""Training runs."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from imgnet._native import core
+from imgnet.images import StrPath
+from imgnet.model import Model, load
+from imgnet.options import recipe_path
+from imgnet.progress import Reporter, make_reporter
+from imgnet.sources import Data, open_data
+
+
+@dataclass
+class Run:
+    """A finished run. `history` has history.csv's rows, and `metrics` and `config` are its JSON files."""
+
+    path: Path
+    metrics: dict[str, Any]
+    history: list[dict[str, Any]] = field(repr=False)
+    config: dict[str, Any] = field(repr=False)
+    summary: str = field(repr=False)
+    _module: torch.nn.Module | None = field(default=None, repr=False)
+
+    @cached_property
+    def model(self) -> Model:
+        return load(self.path, model=self._module, device=self.config["device"])
+
+
+def train_cpp(
+    data: StrPath,
+    *,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    verbose: bool = True,
+    **options: object,
+) -> Run:
+    """Train on a folder of images, exactly as `dogscats_train` does. `options` override the `config` file."""
+    merged = ({} if config is None else core.read_options(config)) | core.check_options(options)
+    return _run(core.scan_folder(data, []), merged, out, resume, None, make_reporter(verbose))
+
+
+def train(
+    data: Data,
+    *,
+    recipe: StrPath | None = None,
+    model: str | torch.nn.Module | None = None,
+    out: StrPath | None = None,
+    config: StrPath | None = None,
+    resume: bool = False,
+    verbose: bool = True,
+    **options: object,
+) -> Run:
+    """Train on a folder, an archive, a named data set or `(images, labels)`.
+
+    `options` override the `config` file, which overrides the `recipe`. A torch.nn.Module given as `model`
+    is trained in place.
+    """
+    module = model if isinstance(model, torch.nn.Module) else None
+    if module is None and model is not None:
+        options["model"] = model
+    merged = merge_options(recipe, config, options)
+    reporter = make_reporter(verbose)
+    return _run(open_data(data, reporter), merged, out, resume, module, reporter)
+
+
+def merge_options(
+    recipe: StrPath | None, config: StrPath | None, options: dict[str, object]
+) -> dict[str, Any]:
+    merged = {} if recipe is None else core.read_options(recipe_path(Path(recipe)))
+    merged |= {} if config is None else core.read_options(config)
+    return merged | core.check_options(options)
+
+
+def _run(
+    dataset: core.Dataset,
+    options: dict[str, Any],
+    out: StrPath | None,
+    resume: bool,
+    module: torch.nn.Module | None,
+    reporter: Reporter,
+) -> Run:
+    custom = None if module is None else core.wrap_module(module)
+    # A custom module draws from torch's generator, which the loop reseeds on every step.
+    with nullcontext() if module is None else torch.random.fork_rng(range(torch.cuda.device_count())):
+        result = core.train(
+            dataset, options, out=out, resume=resume, write_files=True, custom=custom, reporter=reporter
+        )
+    return Run(
+        result.folder.absolute(), result.metrics, result.history, result.config, result.summary, module
+    )

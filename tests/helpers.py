@@ -1,0 +1,78 @@
+import csv
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from imgnet.launchers import program_path
+from PIL import Image
+from safetensors.torch import load_file
+
+COMMANDS = {
+    "imgnet": [sys.executable, "-m", "imgnet", "train"],
+    "binary": [str(program_path("dogscats_train"))],
+}
+PLAIN = {"flip": False, "shift": 0, "zoom": 0, "jitter": 0}
+
+
+def noisy(colour, seed, size=(48, 56)):
+    base = {"red": (200, 60, 60), "blue": (60, 60, 200)}.get(colour, (60, 200, 60))
+    coarse = (np.random.default_rng(seed).integers(-50, 50, (6, 7, 3)) + base).astype(np.uint8)
+    return Image.fromarray(coarse).resize(size[::-1], Image.Resampling.BILINEAR)
+
+
+def write_images(folder, names, colour="green", size=(48, 56)):
+    for name in names:
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        noisy(colour, zlib.crc32(bytes(Path(name))), size).save(
+            path, "JPEG" if name.endswith("jpg") else "PNG"
+        )
+    return Path(folder)
+
+
+def write_colours(folder, counts, size=(48, 56)):
+    for colour, count in counts.items():
+        write_images(
+            folder, [f"{colour}/{i}.{'jpg' if i % 2 else 'png'}" for i in range(count)], colour, size
+        )
+    return Path(folder)
+
+
+def random_arrays(count=40, size=8, channels=3, classes=2, seed=0):
+    pixels = np.random.default_rng(seed).integers(0, 256, (count, size, size, channels), np.uint8)
+    return pixels, np.arange(count) % classes
+
+
+def read_csv(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def run(*command, **settings):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **settings)
+
+
+def cli(*arguments):
+    return run(sys.executable, "-m", "imgnet", *arguments)
+
+
+def same_weights(first, second):
+    a, b = (load_file(Path(folder, "model.safetensors")) for folder in (first, second))
+    return a.keys() == b.keys() and all(torch.equal(a[name], b[name]) for name in a)
+
+
+class Spy(torch.nn.Module):
+    """A linear classifier that keeps the training batches it is shown."""
+
+    def __init__(self, values, classes=2):
+        super().__init__()
+        self.linear = torch.nn.Linear(values, classes)
+        self.batches = []
+
+    def forward(self, images):
+        if self.training:
+            self.batches.append(images.cpu().clone())
+        return self.linear(images.view(len(images), -1))

@@ -1,0 +1,71 @@
+"""Each instruction set's operators against PyTorch, on random shapes."""
+
+import pytest
+import torch
+from hypothesis import example, given
+from hypothesis import strategies as st
+from imgnet._native import core
+from torch.nn import functional
+
+
+def assert_same_function(ours, reference, shapes):
+    generator = torch.Generator().manual_seed(0)
+    # Small whole numbers make every sum exact, so that ties and zeros fall alike on both sides.
+    inputs = [torch.randint(-3, 4, shape, generator=generator).float().requires_grad_() for shape in shapes]
+    expected, actual = reference(*inputs), ours(*inputs)
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+    with torch.no_grad():
+        torch.testing.assert_close(ours(*inputs), expected, rtol=0, atol=0)
+    upstream = torch.randint(-3, 4, expected.shape, generator=generator).float()
+    gradients = [torch.autograd.grad(output, inputs, upstream) for output in (actual, expected)]
+    torch.testing.assert_close(*gradients, rtol=0, atol=0)
+
+
+@given(
+    batch=st.integers(1, 5),
+    channels=st.integers(1, 20),
+    filters=st.integers(1, 70),
+    kernel=st.integers(1, 7),
+    stride=st.integers(1, 3),
+    height=st.integers(1, 5),
+    width=st.integers(1, 5),
+    spare=st.integers(0, 7),
+)
+@example(batch=19, channels=50, filters=100, kernel=7, stride=2, height=2, width=2, spare=0)
+@example(batch=3, channels=3, filters=50, kernel=5, stride=2, height=13, width=13, spare=9)
+def test_conv_pool_relu(instruction_set, batch, channels, filters, kernel, stride, height, width, spare):
+    rows, columns = ((2 * side - 1) * stride + kernel + spare for side in (height, width))
+    assert_same_function(
+        lambda x, w, b: core.conv_pool_relu(x, w, b, stride, height, width),
+        lambda x, w, b: functional.max_pool2d(functional.conv2d(x, w, b, stride), 2).relu()[
+            ..., :height, :width
+        ],
+        [(batch, channels, rows, columns), (filters, channels, kernel, kernel), (filters,)],
+    )
+
+
+@given(
+    batch=st.integers(1, 150),
+    inputs=st.integers(1, 300),
+    outputs=st.integers(1, 150),
+    slope=st.sampled_from([0, 0.25, 1]),
+)
+@example(batch=70, inputs=3077, outputs=101, slope=0.25)
+@example(batch=5, inputs=1030, outputs=1100, slope=0)
+def test_linear(instruction_set, batch, inputs, outputs, slope):
+    assert_same_function(
+        lambda x, w, b: core.linear(x, w, b, slope),
+        lambda x, w, b: functional.leaky_relu(functional.linear(x, w, b), slope),
+        [(batch, inputs), (outputs, inputs), (outputs,)],
+    )
+
+
+def test_nan_weights_reach_the_output(instruction_set):
+    nan = torch.full((4, 3, 3, 3), torch.nan)
+    assert core.conv_pool_relu(torch.ones(1, 3, 8, 8), nan, torch.zeros(4), 1, 3, 3).isnan().all()
+    assert core.linear(torch.ones(2, 27), nan.flatten(1), torch.zeros(4), 0).isnan().all()
+
+
+def test_an_input_too_small_for_its_outputs_is_refused():
+    with pytest.raises(Exception, match="do not give 4 x 4 outputs"):
+        core.conv_pool_relu(torch.ones(1, 3, 8, 8), torch.ones(4, 3, 3, 3), torch.zeros(4), 1, 4, 4)

@@ -1,0 +1,136 @@
+"""The C++ models and loop against their torch.nn twins and torch.optim."""
+
+import imgnet
+import pytest
+import torch
+from helpers import PLAIN, random_arrays
+from imgnet import twins
+from safetensors.torch import load_file
+from torch.nn import functional
+
+NETS = {
+    "convnet": ("ConvNet", (3, 64, 64, 2), {}),
+    "convnet-odd": ("ConvNet", (1, 39, 83, 7), {}),
+    "vgg": ("VGG", (3, 32, 70, 3), {}),
+    "mlp-flat": ("MLP", (3, 5, 7, 4), {"hidden": []}),
+    "mlp-local": ("MLP", (3, 16, 8, 4), {"hidden": [20], "local": [6, 10], "batch_norm": True}),
+    **{
+        f"mlp-{activation}": ("MLP", (3, 9, 6, 3), {"hidden": [100, 50, 7], "activation": activation})
+        for activation in ("relu", "leaky_relu", "gelu", "tanh", "sigmoid")
+    },
+}
+
+
+@pytest.mark.parametrize("net", NETS)
+def test_outputs_and_gradients(net, device):
+    kind, shape, options = NETS[net]
+    ours = getattr(imgnet.models, kind)(*shape, init="he", **options).to(device)
+    twin = getattr(twins, kind)(*shape, **options).to(device)
+    generator = torch.Generator().manual_seed(0)
+    for tensor in ours.state_dict().values():
+        if tensor.is_floating_point():  # so that no bias is zero and no matrix the identity
+            tensor += torch.randn(tensor.shape, generator=generator).to(device) * 0.002
+    twin.load_state_dict(ours.state_dict())
+    images = torch.randn(6, *shape[:3], generator=generator).to(device)
+    targets = torch.arange(6, device=device) % shape[3]
+
+    outputs = [model(images) for model in (ours, twin)]
+    torch.testing.assert_close(*outputs, rtol=1e-4, atol=1e-5)
+    for output in outputs:
+        functional.cross_entropy(output, targets).backward()
+    gradients = [{name: weight.grad for name, weight in model.named_parameters()} for model in (ours, twin)]
+    torch.testing.assert_close(*gradients, rtol=1e-3, atol=2e-5)
+    torch.testing.assert_close(ours.eval()(images), twin.eval()(images), rtol=1e-4, atol=1e-5)
+
+
+OPTIMIZERS = {
+    "sgd": ({"optimizer": "sgd", "l2": 0.01}, lambda p: torch.optim.SGD(p, momentum=0.9, weight_decay=0.01)),
+    "sgd-plain": ({"optimizer": "sgd", "momentum": 0}, torch.optim.SGD),
+    "adam": ({"optimizer": "adam", "l2": 0.01}, lambda p: torch.optim.Adam(p, weight_decay=0.01)),
+    "adamw": ({"weight_decay": 5}, lambda p: torch.optim.AdamW(p, weight_decay=5)),
+}
+
+
+def assert_steps_match(optimizer, device, criterion=functional.cross_entropy, **more):
+    """Each epoch is one step over all the images, so their order cannot matter."""
+    options, make_optimizer = OPTIMIZERS[optimizer]
+    rates = [rate * (50 if optimizer.startswith("sgd") else 1) for rate in (1e-3, 5e-4, 1e-3, 2e-4)]
+    pixels, labels = random_arrays(12, 64)
+    run = imgnet.train(
+        (pixels, labels),
+        epochs=4,
+        lr=rates,
+        val_fraction=0,
+        seed=3,
+        device=device,
+        precision="fp32",
+        verbose=False,
+        **PLAIN,
+        **options,
+        **more,
+    )
+    first = imgnet.models.ConvNet(3, 64, 64, seed=3).state_dict()
+    twin = twins.ConvNet(3, 64, 64)
+    twin.load_state_dict(first)
+    reference = make_optimizer(twin.parameters())
+    images = torch.from_numpy(run.model.preprocess(pixels))
+    for row, rate in zip(run.history[1:], rates, strict=True):
+        reference.param_groups[0]["lr"] = rate
+        reference.zero_grad()
+        value = criterion(twin(images), torch.from_numpy(labels))
+        value.backward()
+        reference.step()
+        assert row["train_loss"] == pytest.approx(value.item(), abs=1e-4)
+    for name, ours in load_file(run.path / "model.safetensors").items():
+        theirs = twin.state_dict()[name]
+        assert (ours - theirs).norm() < 0.005 * (theirs - first[name]).norm(), name
+
+
+@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+def test_weights_after_several_steps(optimizer, device):
+    assert_steps_match(optimizer, device)
+
+
+def test_every_instruction_set_trains_alike(instruction_set):
+    assert_steps_match("adamw", "cpu")
+
+
+def test_label_smoothing(device):
+    assert_steps_match(
+        "sgd",
+        device,
+        lambda out, y: functional.cross_entropy(out, y, label_smoothing=0.3),
+        label_smoothing=0.3,
+    )
+
+
+def test_squared_error(device):
+    def error(out, y):
+        return functional.mse_loss(out.exp(), functional.one_hot(y).float())
+
+    assert_steps_match("sgd", device, error, loss="mse")
+
+
+def test_the_convnet_has_its_published_size():
+    net = imgnet.models.ConvNet(3, 64, 64)
+    assert net.get_output_shape(3, 64, 64) == 400
+    assert sum(weight.numel() for weight in net.parameters()) == 309_322
+
+
+@pytest.mark.parametrize("size", [(39, 39), (54, 55), (100, 71), (224, 224)])
+def test_output_shape_is_that_of_a_zero_image(size):
+    assert imgnet.models.ConvNet.get_output_shape(3, *size) == twins.ConvNet(3, *size).fc1.in_features
+
+
+def test_too_small_a_size_names_the_least():
+    with pytest.raises(imgnet.UsageError, match=r"38x64 is too small.*39x39"):
+        imgnet.models.ConvNet(3, 38, 64)
+
+
+def test_dropout_keeps_the_mean_and_acts_only_in_training():
+    net = imgnet.models.MLP(1, 2, 2, hidden=[400], dropout=0.5)
+    images = torch.ones(2000, 1, 2, 2)
+    dropped, whole = net(images), net.eval()(images)
+    assert dropped.std(0).min() > 0.05
+    assert whole.std(0).max() < 1e-6
+    torch.testing.assert_close(dropped.mean(0), whole[0], atol=0.03, rtol=0)
