@@ -1,5 +1,7 @@
 """What a model is shown in training."""
 
+from PIL import Image, ImageDraw
+
 import imgnet
 import numpy as np
 import pytest
@@ -70,3 +72,27 @@ def test_normalisation():
     torch.testing.assert_close(standard.mean((0, 2, 3)), torch.zeros(3), atol=1e-4, rtol=0)
     torch.testing.assert_close(standard.std((0, 2, 3)), torch.ones(3), atol=1e-3, rtol=0)
     assert unit.mean().item() == pytest.approx(pixels.mean() / 255)
+
+
+def drawn_text(characters, count):
+    random = np.random.default_rng(0)
+    labels = np.arange(count) % len(characters)
+    images = []
+    for label in labels:
+        image = Image.new("L", (40, 40), int(random.integers(100)))
+        place, size = random.integers(12, 29, 2).tolist(), int(random.integers(22, 34))
+        ImageDraw.Draw(image).text(place, characters[label], 255, anchor="mm", font_size=size)
+        images.append(np.asarray(image))
+    return np.stack(images), labels
+
+
+@pytest.mark.parametrize(
+    ("characters", "count", "mirrored"),
+    [("<>", 200, False), ("bd", 200, False), ("0123456789", 500, False), ("OX", 200, True)],
+)
+def test_mirroring_is_left_out_where_it_would_mislead(characters, count, mirrored):
+    assert imgnet.train(drawn_text(characters, count), model="mlp", epochs=1).config["flip"] is mirrored
+
+
+def test_photos_are_mirrored(shared):
+    assert imgnet.train(shared / "dogscats", epochs=1).config["flip"] is True

@@ -10,7 +10,17 @@ import imgnet
 import numpy as np
 import pytest
 from helpers import noisy
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageOps
+
+# Pillow cannot read these either.
+UNREADABLE = {
+    "monkey12.jpg": "12-bit",
+    "ultrahdr.jpg": "truncated",
+    "rgb32bf.bmp": "bitfields",
+    "hopper.heif": "HEIC",
+}
 
 
 def on_white(rgba):
@@ -72,6 +82,15 @@ def test_a_truncated_file_is_never_padded(form):
         imgnet.read_image("half")
 
 
+@given(share=st.floats(0.01, 0.99), progressive=st.booleans(), restarts=st.sampled_from([0, 3]))
+def test_a_jpeg_cut_anywhere_is_refused(share, progressive, restarts):
+    noisy("red", 0, (200, 200)).save("a.jpg", progressive=progressive, restart_marker_blocks=restarts)
+    data = Path("a.jpg").read_bytes()
+    Path("a.jpg").write_bytes(data[: int(share * len(data))])
+    with pytest.raises(imgnet.ImgnetError, match="truncated"):
+        imgnet.read_image("a.jpg")
+
+
 def test_stray_bytes_in_a_jpeg_are_read_quietly(capfd):
     noisy("red", 0).save("clean.jpg")
     data = Path("clean.jpg").read_bytes()
@@ -116,14 +135,16 @@ def test_pngsuite(shared):
 
 @pytest.mark.parametrize("folder", ["jpeg", "exif-orientation", "bmpsuite-good", "gif", "tiff", "webp"])
 def test_real_files_match_pillow(shared, folder):
-    files = [
-        path
-        for path in (shared / "images" / folder).rglob("*.*")
-        if "12" not in path.stem or folder != "jpeg"
-    ]
+    files = [path for path in (shared / "images" / folder).rglob("*.*") if path.name not in UNREADABLE]
     assert files
     for path in files:
         assert gap(imgnet.read_image(path), pillow_pixels(path)).max() <= 2, path.name
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_real_files_that_are_refused_by_name(shared, name):
+    with pytest.raises(imgnet.ImgnetError, match=UNREADABLE[name]):
+        imgnet.read_image(next((shared / "images").rglob(name)))
 
 
 def test_reduced_decoding_stays_near_a_full_decode(shared):

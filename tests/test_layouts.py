@@ -118,7 +118,7 @@ def test_odd_names_stay_text():
 
 def test_names_that_are_not_utf8():
     run = imgnet.train_cpp(write_images("data", ["caf\udce9/\udcff.png", "tea/b.png"]), epochs=1)
-    assert run.model.classes == ["caf\ufffd", "tea"]
+    assert run.model.classes == ["caf%E9", "tea"]
     assert run.model.evaluate("data")["count"] == 2
 
 

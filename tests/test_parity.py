@@ -25,7 +25,9 @@ NETS = {
 def test_outputs_and_gradients(net, device):
     kind, shape, options = NETS[net]
     ours = getattr(imgnet.models, kind)(*shape, init="he", **options).to(device)
-    twin = getattr(twins, kind)(*shape, **options).to(device)
+    # In another layout ATen's convolutions round differently, which can tip a ReLU in so deep a net.
+    layout = torch.channels_last if kind == "VGG" else torch.contiguous_format
+    twin = getattr(twins, kind)(*shape, **options).to(device, memory_format=layout)
     generator = torch.Generator().manual_seed(0)
     for tensor in ours.state_dict().values():
         if tensor.is_floating_point():  # so that no bias is zero and no matrix the identity

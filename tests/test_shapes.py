@@ -26,10 +26,9 @@ def test_the_pixels_show_what_the_labels_say(drawn):
     inside = images == np.rint(np.round(labels[:, 1] / 7, 2) * 255)[:, None, None]
     area = inside.sum((1, 2))
     assert np.median(area / 4 / labels[:, 5]) == pytest.approx(1.1, abs=0.12)
-    symmetric = labels[:, 0] < 2
     for axis, column in ((1, 2), (2, 3)):
         centre = inside.sum(axis) @ np.arange(32) / area
-        assert np.abs(centre - labels[:, column] / 8)[symmetric].max() < 1.5
+        assert np.abs(centre - labels[:, column] / 8).max() < 1.5
 
 
 def test_a_seed_fixes_the_shapes_whatever_the_count(drawn):
@@ -42,7 +41,7 @@ def test_the_real_row_is_read_and_written_back(shared):
     (image,), (labels,) = amat.read(path)
     rows, columns = np.nonzero(image == round(0.86 * 255))
     assert labels.tolist() == [2, 6, 132, 95, 21, 52, 80]
-    assert (columns.mean() * 8, rows.mean() * 8) == pytest.approx((132, 95), abs=25)
+    assert (columns.mean() * 8, rows.mean() * 8) == pytest.approx((132, 95), abs=8)
     amat.write(Path("again.amat"), image[None], labels[None])
     assert Path("again.amat").read_text().split() == path.read_text().split()
 

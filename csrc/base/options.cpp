@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <optional>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -60,6 +62,7 @@ Parsed parse_value(const Json& rule, const Json& value) {
   const auto type = rule["type"].get<std::string>();
   const std::string word =
       lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
+  if (word == "auto" && rule["default"] == word) return Json(word);
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
@@ -68,7 +71,6 @@ Parsed parse_value(const Json& rule, const Json& value) {
     return value.is_array() || numbers->size() > 1 || word.starts_with('[') ? *numbers : numbers->front();
   }
   if (type == "size") {
-    if (word == "auto") return Json(word);
     const Parsed sides = parse_numbers(rule, value, true, 'x');
     if (!sides || sides->empty() || sides->size() > 2) return {};
     return Json(to_text(sides->front()) + "x" + to_text(sides->back()));
@@ -122,9 +124,15 @@ Options Options::from_file(const fs::path& path) {
 
 void Options::check_name(const std::string& name) {
   if (declarations().contains(name)) return;
-  std::vector<std::string> names;
-  for (const auto& declared : declarations().items()) names.push_back(declared.key());
-  throw UsageError("there is no option \"{}\". Did you mean \"{}\"?", name, nearest(lowercase(name), names));
+  std::map<std::string, std::string> meanings;
+  for (const auto& [declared, rule] : declarations().items()) {
+    meanings[declared] = declared;
+    for (const Json& other : rule.value("elsewhere", Json::array())) meanings[other] = declared;
+  }
+  std::vector<std::string> names(meanings.size());
+  std::ranges::copy(std::views::keys(meanings), names.begin());
+  throw UsageError("there is no option \"{}\". Did you mean \"{}\"?", name,
+                   meanings[nearest(lowercase(name), names)]);
 }
 
 void Options::set(const std::string& name, const Json& value) {

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/json.h"
+
 namespace imgnet {
 namespace {
 
@@ -33,6 +35,14 @@ std::string lowercase(std::string_view text) {
   return result;
 }
 
+std::string as_utf8(const std::string& bytes) {
+  if (Json::parse(to_text(bytes)) == bytes) return bytes;
+  std::string text;
+  for (const unsigned char byte : bytes)
+    text += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  return text;
+}
+
 std::string listing(const std::vector<std::string>& items) {
   constexpr std::ptrdiff_t shown = 12;
   if (std::ssize(items) <= shown) return fmt::format("{}", fmt::join(items, ", "));
@@ -41,11 +51,8 @@ std::string listing(const std::vector<std::string>& items) {
 }
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
-  // An abbreviation or a longer form ("batch", "num_epochs") is nearer than its edits suggest.
-  return std::ranges::min(candidates, {}, [&](const std::string& candidate) {
-    const bool related = candidate.starts_with(word) || word.ends_with(candidate);
-    return std::min<size_t>(edit_distance(word, candidate), related ? 2 : SIZE_MAX);
-  });
+  return std::ranges::min(candidates, {},
+                          [&](const std::string& candidate) { return edit_distance(word, candidate); });
 }
 
 std::string csv_field(std::string_view text) {

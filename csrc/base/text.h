@@ -9,6 +9,9 @@ namespace imgnet {
 // Lower case for ASCII letters; other bytes stay.
 std::string lowercase(std::string_view text);
 
+// The bytes if they are UTF-8; else with %XX for each one past ASCII, so that different names stay different.
+std::string as_utf8(const std::string& bytes);
+
 // "a, b, c", cut short when there are many.
 std::string listing(const std::vector<std::string>& items);
 

@@ -36,7 +36,9 @@ struct Subtree {
   }
 };
 
-using ClassKeys = std::set<std::string>;  // in lower case
+std::string class_key(const std::string& name) { return lowercase(as_utf8(name)); }
+
+using ClassKeys = std::set<std::string>;
 using FilesByClass = std::map<std::string, std::vector<fs::path>>;
 
 std::optional<Split> split_of_folder(const std::string& folder) {
@@ -75,7 +77,7 @@ Subtree unwrap(Subtree tree, const ClassKeys& known, bool stop_at_split) {
   while (true) {
     auto children = tree.children();
     const std::string& only = children.begin()->first;
-    if (children.size() > 1 || only.empty() || known.contains(lowercase(only)) ||
+    if (children.size() > 1 || only.empty() || known.contains(class_key(only)) ||
         (stop_at_split && split_of_folder(only))) {
       return tree;
     }
@@ -88,14 +90,14 @@ FilesByClass label_files(const Subtree& outer, const ClassKeys& known) {
   const Subtree tree = unwrap(outer, known, false);
   const auto children = tree.children();
   const bool flat = children.size() == 1 && children.contains("");
-  const bool names_class = tree.folder != outer.folder || known.contains(lowercase(tree.name()));
+  const bool names_class = tree.folder != outer.folder || known.contains(class_key(tree.name()));
   const std::string own_class = flat && names_class && !split_of_folder(tree.name()) ? tree.name() : "";
   FilesByClass result;
   for (const auto& [name, child] : children) {
     for (const std::string& file : child.files)
       result[flat ? class_in_name(file) : name].push_back(child.folder / file);
   }
-  if (!own_class.empty() && result.size() == 1 && !known.contains(lowercase(result.begin()->first))) {
+  if (!own_class.empty() && result.size() == 1 && !known.contains(class_key(result.begin()->first))) {
     return {{own_class, result.begin()->second}};
   }
   return result;
@@ -107,7 +109,7 @@ size_t class_count(const FilesByClass& files) { return files.size() - files.coun
 bool holds_splits(const std::map<std::string, Subtree>& children, const ClassKeys& known) {
   bool only_splits = true;
   for (const auto& [name, child] : children) {
-    const auto split = known.contains(lowercase(name)) ? std::nullopt : split_of_folder(name);
+    const auto split = known.contains(class_key(name)) ? std::nullopt : split_of_folder(name);
     if (split == Split::train && class_count(label_files(child, known)) > 1) return true;
     only_splits = only_splits && split.has_value();
   }
@@ -117,14 +119,14 @@ bool holds_splits(const std::map<std::string, Subtree>& children, const ClassKey
 class DatasetBuilder {
  public:
   DatasetBuilder(Dataset empty, const std::vector<std::string>& known_classes) : dataset_(std::move(empty)) {
-    for (const std::string& name : known_classes) keys_.insert(lowercase(name));
+    for (const std::string& name : known_classes) keys_.insert(class_key(name));
   }
 
   const ClassKeys& keys() const { return keys_; }
 
   void add(const Subtree& tree, Split split) {
     const FilesByClass files = label_files(tree, keys_);
-    const auto is_known = [&](const auto& entry) { return keys_.contains(lowercase(entry.first)); };
+    const auto is_known = [&](const auto& entry) { return keys_.contains(class_key(entry.first)); };
     // test/unknown/1.jpg is how unlabelled images are laid out for tools that demand a class folder.
     const bool placeholder =
         split == Split::test && files.size() == 1 && std::ranges::none_of(files, is_known);
@@ -143,8 +145,8 @@ class DatasetBuilder {
         continue;
       }
       const auto [entry, is_new] = labels_.try_emplace(name, labels_.size());
-      if (is_new) dataset_.classes.push_back(name);
-      if (split == Split::train) keys_.insert(lowercase(name));
+      if (is_new) dataset_.classes.push_back(as_utf8(name));
+      if (split == Split::train) keys_.insert(class_key(name));
       for (const fs::path& path : paths) dataset_.samples.push_back({path, entry->second, split});
     }
   }

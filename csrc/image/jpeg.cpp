@@ -25,13 +25,18 @@ namespace {
   throw Error("a damaged JPEG ({})", text.data());
 }
 
-// After these warnings libjpeg would carry on and invent pixels; the others are harmless.
-void on_jpeg_message(j_common_ptr decoder, int /*level*/) {
-  const int code = decoder->err->msg_code;
-  if (code == JWRN_JPEG_EOF) throw Error("a truncated JPEG");
-  if (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE) {
-    throw_jpeg_error(decoder);
+// libjpeg warns, then carries on and invents pixels. Its other warnings are harmless.
+void on_jpeg_message(j_common_ptr common, int /*level*/) {
+  const auto& decoder = *reinterpret_cast<j_decompress_ptr>(common);
+  const int code = decoder.err->msg_code;
+  if (code == JWRN_JPEG_EOF) {
+    // In a single Huffman scan a second warning follows if pixels are missing, and not just the end marker.
+    const bool simple = decoder.output_height > 0 && decoder.comps_in_scan == decoder.num_components &&
+                        decoder.progressive_mode == 0 && decoder.arith_code == 0;
+    if (!simple) throw Error("a truncated JPEG");
   }
+  if (code == JWRN_HIT_MARKER || code == JWRN_MUST_RESYNC) throw Error("a truncated JPEG");
+  if (code == JWRN_HUFF_BAD_CODE) throw_jpeg_error(common);
 }
 
 struct JpegDecoder : jpeg_decompress_struct {

@@ -128,6 +128,9 @@ ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, con
       } catch (const Error& error) {
         std::memset(row, 0, shape.values());
         images.failures[i] = error.what();
+      } catch (...) {
+        next = count;
+        throw;
       }
       if (std::this_thread::get_id() != caller) continue;
       observer.advance(i + 1);

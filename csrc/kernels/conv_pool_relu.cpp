@@ -86,26 +86,26 @@ class ConvPool {
     const at::Tensor bias_gradient = at::empty({shape_.filters}, at::kFloat);
     auto* const filters = weight_gradient.data_ptr<float>();
     auto* const biases = bias_gradient.data_ptr<float>();
-    const int64_t block = images_in_block();
+    const int64_t block = images_with(128);  // enough for long sums, and few enough to stay in cache
     const std::vector<int32_t> origins = window_origins(block);
     const auto corners = corner_offsets();
     at::parallel_for(0, shape_.filters, 1, [&](int64_t begin, int64_t end) {
       std::fill(filters + begin * taps_, filters + end * taps_, 0.F);
       std::vector<float> sums(end - begin);  // apart from other threads' cache lines
-      SparseRows rows;
+      SparseRows& rows = SparseRows::of_this_thread();
       for (int64_t image = 0; image < images_; image += block) {
         const Outputs outputs{gradient + image * windows_ * shape_.filters, shape_.filters,
                               winners + image * windows_ * shape_.padded_filters, shape_.padded_filters};
         const int64_t count = std::min(block, images_ - image) * windows_;
         for (int64_t window = 0; window < count; ++window)
           outputs.add_live_gradients(window, begin, end, sums.data());
-        for (int64_t filter = begin; filter < end; ++filter) {
-          const auto won = [=](int64_t window) { return outputs.winner(window, filter) >= 0; };
-          rows.add(filter * taps_, count, won, [=, origin = origins.data()](int64_t window) {
-            return simd::Term{origin[window] + corners[outputs.winner(window, filter)],
-                              outputs.gradient(window, filter)};
-          });
-        }
+        const auto won = [=](int64_t window, int64_t filter) { return outputs.winner(window, filter) >= 0; };
+        rows.add_columns(
+            begin, end, taps_, count, won,
+            [=, origin = origins.data(), corner = corners.data()](int64_t window, int64_t filter) {
+              return simd::Term{origin[window] + corner[outputs.winner(window, filter)],
+                                outputs.gradient(window, filter)};
+            });
         rows.flush(table_, {shape_.kernel, run_, row_, run_},
                    input_.const_data_ptr<float>() + image * image_size_, filters);
       }
@@ -118,11 +118,11 @@ class ConvPool {
   at::Tensor input_gradient(const float* gradient, const int32_t* winners) const {
     at::Tensor result = reusable_empty(input_.sizes(), at::kFloat, channels_last);
     auto* const pixels = result.data_ptr<float>();
-    const int64_t block = images_in_block();
+    const int64_t block = images_with(8);  // few, so that their gradients stay in the first cache
     const std::vector<int32_t> origins = window_origins(block);
     const auto corners = corner_offsets();
     at::parallel_for(0, images_, 1, [&](int64_t begin, int64_t end) {
-      SparseRows rows;
+      SparseRows& rows = SparseRows::of_this_thread();
       for (int64_t image = begin; image < end; image += block) {
         const int64_t count = std::min(block, end - image);
         std::fill_n(pixels + image * image_size_, count * image_size_, 0.F);
@@ -144,8 +144,7 @@ class ConvPool {
   }
 
  private:
-  // Enough windows for long sums, and few enough for their patches to stay in cache.
-  int64_t images_in_block() const { return std::clamp<int64_t>(64 / windows_, 1, images_); }
+  int64_t images_with(int64_t windows) const { return std::clamp<int64_t>(windows / windows_, 1, images_); }
 
   std::array<int32_t, 4> corner_offsets() const {
     const auto right = static_cast<int32_t>(shape_.stride * shape_.channels);

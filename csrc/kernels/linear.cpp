@@ -40,14 +40,27 @@ float* thread_scratch(int64_t size) {
 // would compete for the same cache sets.
 void multiply_sparse(const simd::Table& table, const simd::Product& product, simd::Block block) {
   const int64_t strip = 8 * table.lanes;
-  SparseRows rows;
-  for (int64_t row = block.first_row; row < block.end_row; ++row) {
-    const float* const left = product.left + row * product.left_row_stride;
-    const int64_t stride = product.left_depth_stride;
-    rows.add(
-        row * product.columns, product.depth,
-        [=](int64_t k) { return std::bit_cast<uint32_t>(left[k * stride]) << 1 != 0; },
-        [=](int64_t k) { return simd::Term{static_cast<int32_t>(k * strip), left[k * stride]}; });
+  const auto is_live = [](float value) { return std::bit_cast<uint32_t>(value) << 1 != 0; };
+  const auto term = [=](int64_t k, float value) {
+    return simd::Term{static_cast<int32_t>(k * strip), value};
+  };
+  SparseRows& rows = SparseRows::of_this_thread();
+  if (product.left_row_stride == 1) {
+    const auto value = [left = product.left, stride = product.left_depth_stride](int64_t k, int64_t row) {
+      return left[k * stride + row];
+    };
+    rows.add_columns(
+        block.first_row, block.end_row, product.columns, product.depth,
+        [=](int64_t k, int64_t row) { return is_live(value(k, row)); },
+        [=](int64_t k, int64_t row) { return term(k, value(k, row)); });
+  } else {
+    for (int64_t row = block.first_row; row < block.end_row; ++row) {
+      const auto value = [left = product.left + row * product.left_row_stride,
+                          stride = product.left_depth_stride](int64_t k) { return left[k * stride]; };
+      rows.add(
+          row * product.columns, product.depth, [=](int64_t k) { return is_live(value(k)); },
+          [=](int64_t k) { return term(k, value(k)); });
+    }
   }
   float* const packed = thread_scratch(product.depth * strip);
   for (int64_t column = block.first_column; column < block.end_column; column += strip) {

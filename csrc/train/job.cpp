@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "data/layout.h"
 #include "data/splits.h"
+#include "data/symmetry.h"
 #include "kernels/buffers.h"
 #include "models/registry.h"
 #include "train/test_loop.h"
@@ -46,6 +47,11 @@ Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, c
     options.set("keep", "last");
     dataset.notes.push_back(fmt::format(
         "{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
+  }
+  if (options["flip"] == "auto") {
+    options.set("flip", !mirroring_misleads(dataset));
+    if (!options.flag("flip"))
+      dataset.notes.emplace_back("the classes seem to depend on left and right, so images are not mirrored");
   }
   report_reading(dataset, observer);
   return dataset;

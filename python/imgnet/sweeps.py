@@ -23,6 +23,7 @@ from imgnet.training import merge_options
 __all__ = ["Sweep", "sweep"]
 
 JOURNAL = "sweep.json"
+MAY_CHANGE = ("device", "threads")  # between the sittings of one sweep
 
 
 def sweep(
@@ -46,7 +47,10 @@ def sweep(
         raise UsageError(f"repeats must be at least 1, not {repeats}.")
     reporter = make_reporter(verbose)
     source = open_data(data, reporter)
-    plan = {"data": source.fingerprint(), "options": base}
+    plan = {
+        "data": source.fingerprint(),
+        "options": {name: base[name] for name in base if name not in MAY_CHANGE},
+    }
     folder = Path(out) if out is not None else _default_folder(plan, settings)
 
     with _journal(folder, plan) as journal:

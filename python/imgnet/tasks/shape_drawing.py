@@ -85,6 +85,8 @@ def _choose_scenes(random: np.random.Generator) -> Scenes:
     kept = np.flatnonzero(fits.any(axis=0))
     chosen = fits.argmax(axis=0)[kept], kept
     corners = corners[chosen]
+    triangles = kind[kept] == TRIANGLE
+    corners[triangles] -= corners[triangles, :3].mean(axis=1, keepdims=True)  # their centre is the centroid
     centre = random.uniform(-corners.min(axis=1), 1 - corners.max(axis=1))
     return Scenes(
         kind[kept], angle[kept], area[chosen], elongation[chosen], corners + centre[:, None], centre
