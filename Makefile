@@ -23,7 +23,8 @@ check: install
 	@echo clang-format && clang-format --dry-run --Werror $(CPP)
 	bash scripts/tidy.sh
 
-format: $(VENV)/.tools
+format: install
+	$(BIN)/python scripts/write_options_page.py
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(CPP)

@@ -49,7 +49,7 @@ def time_imgnet(
 
 def has_native_bf16(device: str) -> bool:
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return (
         torch.backends.cpu.get_cpu_capability() == "AVX512"
         and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
@@ -65,7 +65,7 @@ def time_pytorch(
         getattr(layer, "reset_parameters", lambda: None)()
     inputs, targets = torch.from_numpy(model.preprocess(images[0])).to(device), images[1].to(device)
     if tuned or config["model"] == "mlp":  # the MLP flattens in this order, so plain PyTorch pays for no copy
-        net = net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        net = net.to(memory_format=torch.channels_last)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
     rate = config["lr"][0] if isinstance(config["lr"], list) else config["lr"]
     optimizer = torch.optim.Adam(net.parameters(), rate, fused=tuned or None)
@@ -73,7 +73,7 @@ def time_pytorch(
 
     def train_on(order: torch.Tensor) -> float:
         start = time.perf_counter()
-        for batch in order.split(config["batch_size"]):
+        for batch in torch.split(order, config["batch_size"]):
             with torch.autocast(device, torch.bfloat16, enabled=bf16):
                 loss = functional.cross_entropy(net(inputs.index_select(0, batch)), targets[batch])
             optimizer.zero_grad()
@@ -89,13 +89,13 @@ def time_pytorch(
 
 def compare(name: str, images: Images, device: str, rounds: int) -> float:
     """Prints one row, of medians over rounds in which the three take turns."""
-    speeds = []
+    speeds: list[list[float]] = []
     for _ in range(rounds):
         ours, run, model = time_imgnet(images, NETS[name], device)
         speeds.append(
             [ours, *(time_pytorch(model, images, run.config, device, tuned) for tuned in (False, True))]
         )
-    medians = [statistics.median(column) for column in zip(*speeds, strict=True)]
+    medians: list[float] = [statistics.median(column) for column in zip(*speeds, strict=True)]
     ratios = [statistics.median(row[0] / row[peer] for row in speeds) for peer in (1, 2)]
     print(
         f"{name:16}{device:7}"
@@ -116,9 +116,8 @@ def main() -> None:
 
     devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
     gpu = torch.cuda.get_device_name() if "cuda" in devices else "no GPU"
-    print(
-        f"torch {torch.__version__}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}, {gpu}"
-    )
+    cpu = f"{torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}"
+    print(f"torch {torch.__version__}, {cpu}, {gpu}")
     print(
         f"{'images a second':23}"
         + "".join(f"{title:>10}" for title in ("imgnet", "plain", "tuned", "vs plain", "vs tuned"))

@@ -1,13 +1,12 @@
 """What a model is shown in training."""
 
-from PIL import Image, ImageDraw
-
 import imgnet
 import numpy as np
 import pytest
 import torch
 from helpers import PLAIN, Spy, random_arrays
 from imgnet._native import core
+from PIL import Image, ImageDraw
 
 
 def shown(pixels, **options):

@@ -43,7 +43,7 @@ def test_a_value_can_be_written_several_ways(name, forms, value):
         ({"size": "3x4x5"}, "N or HxW"),
         ({"device": "gpu"}, "one of auto, cpu, cuda"),
         ({"hidden": 5}, "option of model mlp"),
-        ({"optimizer": "sgd", "weight_decay": 0.1}, "takes l2"),
+        ({"optimizer": "sgd", "weight_decay": 0.1}, "option of optimizer adamw, not of sgd"),
         ({"model": "mlp", "local": [4, 4], "size": 12}, "does not suit 2 local layers"),
         ({"recipe": "cifar-classic"}, 'Did you mean "cifar10-classic"'),
     ],
@@ -70,6 +70,11 @@ def test_options_override_a_config_which_overrides_a_recipe():
     )
     config = imgnet.train(random_arrays(), recipe="cifar10-classic", config="mine.json", epochs=1).config
     assert (config["epochs"], config["hidden"], config["activation"]) == (1, [9], "leaky_relu")
+
+
+def test_another_model_drops_the_recipes_options_for_its_own():
+    config = imgnet.train(random_arrays(), recipe="mlp", model="vgg", optimizer="sgd", epochs=1).config
+    assert (config["model"], config["local"], config["batch_size"]) == ("vgg", [], 256)
 
 
 def test_a_broken_config_names_its_line():

@@ -10,7 +10,8 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import PLAIN, random_arrays, read_csv, same_weights
+from helpers import COMMANDS, PLAIN, random_arrays, read_csv, same_weights
+from helpers import run as run_command
 from imgnet.options import DECLARATIONS, recipe_names
 from imgnet.tasks import shapes
 from torch import nn
@@ -107,6 +108,11 @@ def test_a_loss_that_is_not_a_number_keeps_the_last_good_weights():
     assert np.isfinite(imgnet.load("out").predict(random_arrays(1)[0])[0].confidence)
 
 
+def test_a_dead_net_is_pointed_out(capsys):
+    imgnet.train(random_arrays(600), model="mlp", hidden=[2, 2], size=8, lr=5, epochs=6)
+    assert capsys.readouterr().err.count("units may be dead") == 1
+
+
 def test_other_threads_run_while_it_trains(photos):
     worker = threading.Thread(target=imgnet.train_cpp, args=[photos], kwargs={"epochs": 6, "verbose": False})
     worker.start()
@@ -154,6 +160,18 @@ def test_a_custom_module_trains_and_loads(photos, device):
         imgnet.load(run.path)
     with pytest.raises(imgnet.ImgnetError, match="does not suit this module"):
         imgnet.load(run.path, model=nn.Linear(3, 2))
+
+
+def test_a_custom_module_gets_images_at_their_own_size(photos):
+    assert imgnet.train(photos, model=custom_net(), epochs=1).config["size"] == "48x56"
+    assert imgnet.train(random_arrays(), model=custom_net(), recipe="mlp", epochs=1).config["size"] == "8x8"
+
+
+def test_the_binary_refuses_a_custom_run(photos):
+    imgnet.train(photos, model=custom_net(), epochs=1, out="out")
+    result = run_command(*COMMANDS["binary"], photos, "--out=out", "--resume")
+    assert result.returncode == 2
+    assert "custom torch.nn.Module" in result.stderr
 
 
 def test_a_custom_module_repeats_its_run(photos):

@@ -147,8 +147,30 @@ const Json& Options::operator[](const std::string& name) const {
   return given_.contains(name) ? given_[name] : declarations().at(name)["default"];
 }
 
-bool Options::is_default(const std::string& name) const {
-  return (*this)[name] == declarations().at(name)["default"];
+bool Options::applies(const std::string& name) const {
+  const Json conditions = declarations().at(name).value("only", Json::object());
+  for (const auto& [owner, choices] : conditions.items()) {
+    if (std::count(choices.begin(), choices.end(), (*this)[owner]) == 0) return false;
+  }
+  return true;
+}
+
+void Options::update(const Options& overrides) {
+  const Options before = *this;
+  given_.update(overrides.given_);
+  for (const auto& [name, value] : before.given_.items()) {
+    if (before.applies(name) && !applies(name) && !overrides.given_.contains(name)) given_.erase(name);
+  }
+}
+
+void Options::check_all_apply() const {
+  for (const auto& [name, value] : given_.items()) {
+    const Json& rule = declarations()[name];
+    if (applies(name) || value == rule["default"] || value == 0) continue;
+    const auto condition = rule["only"].begin();
+    throw UsageError("{} is an option of {} {}, not of {}.", name, condition.key(),
+                     fmt::join(condition->get<std::vector<std::string>>(), " and "), text(condition.key()));
+  }
 }
 
 Json Options::all() const {

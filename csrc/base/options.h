@@ -21,14 +21,18 @@ class Options {
 
   // Takes a JSON value, or text as typed in a shell.
   void set(const std::string& name, const Json& value);
-  void update(const Options& overrides) { given_.update(overrides.given_); }
+  // Drops what the overrides make moot, such as a recipe's `hidden` when `model` changes.
+  void update(const Options& overrides);
+  // Throws for an option that would be ignored, which is more likely a mistake than a wish.
+  void check_all_apply() const;
 
   const Json& operator[](const std::string& name) const;
   int64_t integer(const std::string& name) const { return (*this)[name].get<int64_t>(); }
   double number(const std::string& name) const { return (*this)[name].get<double>(); }
   std::string text(const std::string& name) const { return (*this)[name].get<std::string>(); }
   bool flag(const std::string& name) const { return (*this)[name].get<bool>(); }
-  bool is_default(const std::string& name) const;
+  // Some options belong to one model or optimizer.
+  bool applies(const std::string& name) const;
 
   const Json& given() const { return given_; }
   Json all() const;

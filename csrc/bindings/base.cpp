@@ -6,13 +6,12 @@
 namespace imgnet::bindings {
 
 void register_base(py::module_& module) {
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     const auto raise = [](const char* type, const char* text) {
       py::set_error(py::module_::import("imgnet.errors").attr(type), to_str(text));
     };
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const Interrupted& error) {
       py::set_error(PyExc_KeyboardInterrupt, to_str(error.what()));
     } catch (const UsageError& error) {
@@ -26,6 +25,15 @@ void register_base(py::module_& module) {
     }
   });
   module.def("check_options", [](const Json& values) { return Options(values).given(); }, "values"_a);
+  module.def(
+      "merge_options",
+      [](const std::vector<Json>& layers) {
+        Options merged;
+        for (const Json& layer : layers) merged.update(Options(layer));
+        merged.check_all_apply();
+        return merged.given();
+      },
+      "layers"_a);
   module.def("read_options", [](const fs::path& path) { return Options::from_file(path).given(); }, "path"_a);
   module.def(
       "replace_file", [](const fs::path& path, const std::string& bytes) { replace_file(path, {bytes}); },

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 
 #include "base/random.h"
@@ -15,26 +14,6 @@ namespace imgnet {
 namespace {
 
 constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
-
-double median_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallback) {
-  if (dataset.pixels.defined()) {
-    return static_cast<double>(dataset.pixels.size(2)) / static_cast<double>(dataset.pixels.size(1));
-  }
-  const std::vector<int64_t> training = dataset.indices(Split::train);
-  const size_t probes = std::min<size_t>(training.size(), 15);
-  std::vector<double> ratios(probes, NAN);
-  at::parallel_for(0, std::ssize(ratios), 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      try {
-        ratios[i] = read_aspect_ratio(dataset.samples[training[i * training.size() / probes]].path, fallback);
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): decoding reports the file
-      }
-    }
-  });
-  std::erase_if(ratios, [](double ratio) { return std::isnan(ratio); });
-  std::ranges::sort(ratios);
-  return ratios.empty() ? 1 : ratios[ratios.size() / 2];
-}
 
 std::vector<uint64_t> file_stamps(const Dataset& dataset) {
   std::vector<uint64_t> stamps;
@@ -93,13 +72,6 @@ Dataset Dataset::select(const std::vector<int64_t>& kept) const {
   Dataset subset{name, classes, {}, skipped, notes, {}};
   for (const int64_t i : kept) subset.samples.push_back(samples[i]);
   return subset;
-}
-
-ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback) {
-  const double ratio = median_aspect_ratio(dataset, fallback);
-  const double stretch = std::min(std::max(ratio, 1 / ratio), 16.0);
-  const int64_t longer = stretch < 1.95 ? side : std::lround(static_cast<double>(side) * stretch / 16) * 16;
-  return ratio > 1 ? ImageShape{3, side, longer} : ImageShape{3, longer, side};
 }
 
 Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback,

@@ -44,9 +44,6 @@ struct Dataset {
   Dataset select(const std::vector<int64_t>& kept) const;
 };
 
-// `side` x `side`, lengthened along one axis if most images are far from square.
-ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback);
-
 // The same data with pixels of `shape`. Files are decoded once; unreadable ones move to `skipped`.
 Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer);
 

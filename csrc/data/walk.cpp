@@ -1,6 +1,7 @@
 #include "data/walk.h"
 
 #include <algorithm>
+#include <queue>
 #include <set>
 
 #include "image/reader.h"
@@ -15,8 +16,7 @@ class Walker {
   FoundImages walk() && {
     visit({});
     // Links wait until the real folders are done, so that a link to one of those does not claim it.
-    for (size_t i = 0; i < links_.size(); ++i)
-      visit(fs::path(links_[i]));  // NOLINT(modernize-loop-convert): grows
+    for (; !links_.empty(); links_.pop()) visit(links_.front());
     std::ranges::sort(found_.files, {},
                       [](const fs::path& path) -> const std::string& { return path.native(); });
     return std::move(found_);
@@ -45,7 +45,7 @@ class Walker {
     if (failure) found_.skipped.push_back({folder, "a folder that cannot be listed: " + failure.message()});
     std::ranges::sort(subfolders);
     for (const auto& [subfolder, is_link] : subfolders)
-      is_link ? links_.push_back(subfolder) : visit(subfolder);
+      is_link ? links_.push(subfolder) : visit(subfolder);
   }
 
   // A link to a folder that holds the root is a loop, and would bring in the root's neighbours.
@@ -56,7 +56,7 @@ class Walker {
   fs::path root_;
   fs::path real_root_ = fs::canonical(root_);
   std::set<fs::path> visited_;
-  std::vector<fs::path> links_;
+  std::queue<fs::path> links_;
   FoundImages found_;
 };
 

@@ -106,9 +106,9 @@ at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape,
   return fit_pixels(pixels, shape.value_or(ImageShape{3, pixels.size(0), pixels.size(1)}));
 }
 
-double read_aspect_ratio(const fs::path& path, const FallbackDecoder& fallback) {
-  const at::Tensor pixels = decode_upright(path, ImageShape{3, 32, 32}, fallback);
-  return static_cast<double>(pixels.size(1)) / static_cast<double>(pixels.size(0));
+ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback) {
+  const at::Tensor pixels = decode_upright(path, ImageShape{3, at_least, at_least}, fallback);
+  return {3, pixels.size(0), pixels.size(1)};
 }
 
 ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, const FallbackDecoder& fallback,

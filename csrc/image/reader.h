@@ -24,8 +24,8 @@ bool looks_like_image(const fs::path& path);
 // An Error gives the cause without the path.
 at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape, const FallbackDecoder& fallback);
 
-// Width over height, once upright.
-double read_aspect_ratio(const fs::path& path, const FallbackDecoder& fallback);
+// The upright size; a JPEG's is halved while both sides stay `at_least` long, which is quicker to find.
+ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback);
 
 struct ReadImages {
   at::Tensor pixels;                  // a row for each path; zero where it failed

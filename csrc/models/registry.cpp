@@ -10,7 +10,6 @@ namespace {
 
 struct ModelKind {
   int64_t side;
-  std::vector<std::string> options;
   std::shared_ptr<Model> (*make)(const Options&, ImageShape, int64_t);
 };
 
@@ -23,11 +22,18 @@ std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64
   }
 }
 
+std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*input*/, int64_t /*classes*/) {
+  throw UsageError(
+      "the model is a custom torch.nn.Module, whose code is not stored.\n"
+      "Pass it in Python, as model= to imgnet.train or imgnet.load.");
+}
+
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {64, {}, construct<ConvNet>}},
-      {"mlp", {32, {"hidden", "local", "batch_norm", "activation", "dropout"}, construct<Mlp>}},
-      {"vgg", {64, {}, construct<Vgg>}},
+      {"convnet", {64, construct<ConvNet>}},
+      {"mlp", {32, construct<Mlp>}},
+      {"vgg", {64, construct<Vgg>}},
+      {"custom", {64, refuse_custom}},
   };
   return kinds;
 }
@@ -42,18 +48,11 @@ std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int6
 
 Json architecture_of(const Options& options) {
   Json architecture{{"model", options["model"]}};
-  for (const std::string& name : kind_of(options).options) architecture[name] = options[name];
-  return architecture;
-}
-
-void check_model_options(const Options& options) {
-  const Json used = architecture_of(options);
-  for (const auto& [model, kind] : model_kinds()) {
-    for (const std::string& name : kind.options) {
-      if (used.contains(name) || options.is_default(name)) continue;
-      throw UsageError("{} is an option of model {}, not of {}.", name, model, options.text("model"));
-    }
+  for (const auto& [name, rule] : Options::declarations().items()) {
+    if (rule.contains("/only/model"_json_pointer) && options.applies(name))
+      architecture[name] = options[name];
   }
+  return architecture;
 }
 
 int64_t usual_side(const Options& options) { return kind_of(options).side; }

@@ -14,9 +14,6 @@ std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int6
 // The options that make_model reads for that model: what a model file must record.
 Json architecture_of(const Options& options);
 
-// Throws if an option of another model is set, since it would be ignored.
-void check_model_options(const Options& options);
-
 // The image side that the model takes when size is auto.
 int64_t usual_side(const Options& options);
 

@@ -78,13 +78,14 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
     if (classifier.classes.size() < 2) throw Error("it names fewer than two classes.");
     classifier.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
   });
-  if (custom == nullptr && classifier.architecture == custom_architecture()) {
+  const bool is_custom = classifier.architecture == Json{{"model", "custom"}};
+  if (custom == nullptr && is_custom) {
     throw Error(
         "{} holds the weights of a custom torch.nn.Module, but not its code.\n"
         "Load it in Python, with imgnet.load(path, model=your_module).",
         location.string());
   }
-  if (custom != nullptr && classifier.architecture != custom_architecture()) {
+  if (custom != nullptr && !is_custom) {
     throw UsageError("{} holds one of imgnet's own models: load it without model=.", location.string());
   }
   blaming_file(location, custom ? "does not suit this module" : "is damaged, or from a newer imgnet", [&] {

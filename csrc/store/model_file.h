@@ -13,9 +13,6 @@ namespace imgnet {
 
 inline constexpr const char* model_file_name = "model.safetensors";
 
-// The architecture recorded for a module that the caller supplied.
-inline Json custom_architecture() { return {{"model", "custom"}}; }
-
 // A model, and all else that prediction needs.
 struct Classifier {
   std::shared_ptr<Model> model;

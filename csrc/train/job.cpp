@@ -5,6 +5,7 @@
 #include "base/hardware.h"
 #include "base/text.h"
 #include "data/layout.h"
+#include "data/sizing.h"
 #include "data/splits.h"
 #include "data/symmetry.h"
 #include "kernels/buffers.h"
@@ -18,17 +19,10 @@ namespace {
 // With fewer validation images than this, the best epoch is mostly luck.
 constexpr size_t fewest_to_choose_by = 20;
 
-// An option that would be ignored is more likely a mistake than a wish.
 void check_combination(const Options& options) {
-  check_model_options(options);
+  options.check_all_apply();
   if (options.flag("batch_norm") && options.integer("batch_size") < 2) {
     throw UsageError("batch_norm needs a batch_size of 2 or more.");
-  }
-  const bool decoupled = options.text("optimizer") == "adamw";
-  const std::string unused = decoupled ? "l2" : "weight_decay";
-  if (!options.is_default(unused) && options.number(unused) != 0) {
-    throw UsageError("optimizer {} takes {}, not {}.", options.text("optimizer"),
-                     decoupled ? "weight_decay" : "l2", unused);
   }
 }
 
@@ -87,9 +81,11 @@ Json metrics_json(const Metrics& metrics) { return nlohmann::json(metrics); }
 
 ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
   const std::string size = options.text("size");
-  ImageShape shape = size == "auto"
-                         ? natural_shape(dataset, usual_side(options), fallback)
-                         : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  std::optional<ImageShape> chosen;
+  if (size != "auto") chosen = {3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  // A user's own module was most likely written for the images as they are.
+  if (!chosen && options["model"] == "custom") chosen = common_small_shape(dataset, fallback);
+  ImageShape shape = chosen ? *chosen : natural_shape(dataset, usual_side(options), fallback);
   shape.channels = options.integer("channels");
   return shape;
 }
@@ -107,10 +103,9 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
 
   // The model comes before the images, so that a size too small for it fails at once.
   const ImageShape shape = input_shape(found, options, job.fallback);
-  Classifier classifier{job.custom_model, custom_architecture(), found.classes, {}};
+  Classifier classifier{job.custom_model, architecture_of(options), found.classes, {}};
   if (!job.custom_model) {
     classifier.model = make_model(options, shape, std::ssize(found.classes));
-    classifier.architecture = architecture_of(options);
     classifier.model->initialize(options.text("init"), options.integer("seed"));
   }
   classifier.model->to(device);

@@ -17,7 +17,7 @@ struct Job {
   std::optional<fs::path> out;  // by default, a new folder under runs/
   bool resume = false;
   bool write_files = true;
-  std::shared_ptr<Model> custom_model;  // trained in place of the one that the options name
+  std::shared_ptr<Model> custom_model;  // trained in place; the model option must be "custom"
   FallbackDecoder fallback;
 };
 

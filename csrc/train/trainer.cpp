@@ -153,6 +153,20 @@ void Trainer::record(const EpochRecord& epoch) {
   save_checkpoint();
   if (folder_ != nullptr) folder_->write_history(position_.history);
   observer_.message(describe(epoch, options_.integer("epochs")));
+  if (epochs_at_chance() == 3) {
+    observer_.message(
+        "note: for three epochs the net has scored exactly at chance; "
+        "its units may be dead. Try a lower lr, init he, or another seed");
+  }
+}
+
+int64_t Trainer::epochs_at_chance() const {
+  const double chance = 1 / static_cast<double>(classifier_.classes.size());
+  const auto learning = [&](const EpochRecord& past) {
+    return past.epoch == 0 || past.val.count < 100 || past.val.balanced_accuracy != chance;
+  };
+  const History& history = position_.history;
+  return std::find_if(history.rbegin(), history.rend(), learning) - history.rbegin();
 }
 
 bool Trainer::beats_kept(const EpochRecord& epoch) const {

@@ -32,6 +32,7 @@ class Trainer {
   void run_epoch(int64_t epoch);
   void train_steps(const Pass& pass, int64_t epoch);
   void record(const EpochRecord& epoch);
+  int64_t epochs_at_chance() const;
   bool beats_kept(const EpochRecord& epoch) const;
   TensorGroups tensor_groups() const;
   void save_checkpoint();

@@ -59,7 +59,7 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
 
     @property
     def splits(self) -> dict[str, "Dataset"]:
-        """The splits that the data comes with. Training sets validation images aside only if there are none."""
+        """The splits that the data comes with; training makes a validation split if there is none."""
         names = SPLITS if self._split is None else (self._split,)
         return {
             name: Dataset(self._decoded, self._source, name) for name in names if self._decoded.indices(name)

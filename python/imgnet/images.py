@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
@@ -39,7 +39,7 @@ def decode_with_pillow(path: Path) -> torch.Tensor | str:
             if image.width * image.height > core.MAX_IMAGE_PIXELS:
                 return f"{image.width} x {image.height} pixels, over the limit"
             return pixels_of(image)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         return "not an image in a known format"
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         return f"an image that Pillow cannot read ({error})"
@@ -108,4 +108,4 @@ def _to_bytes(array: NDArray[Any]) -> NDArray[Any]:
             f"cannot tell the range of {array.dtype} pixels that run from {low} to {high}.\n"
             "Pass uint8 from 0 to 255, or floats from 0 to 1."
         )
-    return np.rint(array.astype(np.float32) * (255 / full)).astype(np.uint8)
+    return np.asarray(np.rint(array.astype(np.float32) * (255 / full)), np.uint8)

@@ -1,4 +1,4 @@
-"""Puts the compiled programs on the PATH. They stay in the package, from where they find torch's libraries."""
+"""Puts the compiled programs on the PATH. They stay in the package, where they can find torch's libraries."""
 
 import os
 import sys
@@ -16,4 +16,4 @@ def program_path(name: str) -> Path:
 
 def dogscats_train() -> None:
     program = program_path("dogscats_train")
-    os.execv(program, [program, *sys.argv[1:]])
+    os.execv(program, [str(program), *sys.argv[1:]])

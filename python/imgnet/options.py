@@ -12,6 +12,10 @@ DECLARATIONS: dict[str, dict[str, Any]] = json.loads(files("imgnet").joinpath("o
 RECIPES = Path(__file__).with_name("recipes")
 
 
+def default_text(rule: dict[str, Any]) -> str:
+    return json.dumps(rule["default"]).strip('"')
+
+
 def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.json"))
 

@@ -18,7 +18,7 @@ from imgnet.options import DECLARATIONS
 from imgnet.progress import Reporter, make_reporter
 from imgnet.sources import Data, open_data
 from imgnet.sweep_results import Sweep
-from imgnet.training import merge_options
+from imgnet.training import option_layers
 
 __all__ = ["Sweep", "sweep"]
 
@@ -41,8 +41,10 @@ def sweep(
 
     Finished runs are recorded in `out`, so the same call continues an interrupted sweep. No models are kept.
     """
-    base = merge_options(recipe, config, options)
+    layers = option_layers(recipe, config, options)
     settings = _combinations(vary)
+    merged = [core.merge_options([*layers, setting]) for setting in settings]
+    base = {name: value for layer in layers for name, value in core.check_options(layer).items()}
     if repeats < 1:
         raise UsageError(f"repeats must be at least 1, not {repeats}.")
     reporter = make_reporter(verbose)
@@ -58,7 +60,7 @@ def sweep(
         results: list[list[dict[str, Any]]] = [[] for _ in settings]
         jobs = list(itertools.product(range(len(settings)), range(repeats)))
         for number, (index, repeat) in enumerate(jobs, 1):
-            chosen = base | settings[index]
+            chosen = merged[index]
             varied = settings[index] | {"seed": chosen.get("seed", DECLARATIONS["seed"]["default"]) + repeat}
             result = next((run for run in journal.runs if run["options"] == varied), None)
             if result is None:

@@ -42,7 +42,7 @@ def train_cpp(
     **options: object,
 ) -> Run:
     """Train on a folder of images, exactly as `dogscats_train` does. `options` override the `config` file."""
-    merged = ({} if config is None else core.read_options(config)) | core.check_options(options)
+    merged = core.merge_options(option_layers(None, config, options))
     return _run(core.scan_folder(data, []), merged, out, resume, None, make_reporter(verbose))
 
 
@@ -63,19 +63,19 @@ def train(
     is trained in place.
     """
     module = model if isinstance(model, torch.nn.Module) else None
-    if module is None and model is not None:
-        options["model"] = model
-    merged = merge_options(recipe, config, options)
+    if model is not None:
+        options["model"] = model if module is None else "custom"
+    merged = core.merge_options(option_layers(recipe, config, options))
     reporter = make_reporter(verbose)
     return _run(open_data(data, reporter), merged, out, resume, module, reporter)
 
 
-def merge_options(
-    recipe: StrPath | None, config: StrPath | None, options: dict[str, object]
-) -> dict[str, Any]:
-    merged = {} if recipe is None else core.read_options(recipe_path(Path(recipe)))
-    merged |= {} if config is None else core.read_options(config)
-    return merged | core.check_options(options)
+def option_layers(
+    recipe: StrPath | None, config: StrPath | None, options: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Each overrides those before it."""
+    files = [None if recipe is None else recipe_path(Path(recipe)), config]
+    return [*(core.read_options(file) for file in files if file is not None), options]
 
 
 def _run(

@@ -51,8 +51,8 @@ void add_strips(const SparseProduct& product) {
   };
   for (int64_t run = 0; run < patch.runs; ++run) {
     for (int64_t start = 0; start < patch.run_length; start += Lanes) {
-      const int64_t after = patch.run_length - start - Lanes;
-      if (strip.count + (after > 0 && after < Lanes ? 2 : 1) > Strip::capacity) flush();
+      const bool overlapped_next = patch.run_length % Lanes != 0 && (patch.run_length - start) / Lanes == 1;
+      if (strip.count + (overlapped_next ? 2 : 1) > Strip::capacity) flush();
       const int64_t offset = smaller(start, patch.run_length - Lanes);
       strip.source[strip.count] = run * patch.source_stride + offset;
       strip.target[strip.count++] = run * patch.target_stride + offset;

@@ -2,13 +2,12 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
 
-from imgnet.options import DECLARATIONS
+from imgnet.options import DECLARATIONS, default_text
 
 Command = Callable[..., None]
 
@@ -43,7 +42,7 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
 def _parameter(name: str) -> inspect.Parameter:
     rule = DECLARATIONS[name]
-    text = f"{rule['help']}  [default: {json.dumps(rule['default']).strip(chr(34))}]"
+    text = f"{rule['help']}  [default: {default_text(rule)}]"
     if rule["type"] == "bool":
         annotation: Any = Annotated[bool | None, typer.Option(help=text, show_default=False)]
     else:

@@ -45,8 +45,8 @@ def read(path: Path) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     if table is None:
         number = next(number for number, line in lines.items() if _parse([line]) is None)
         raise ImgnetError(
-            f"{path}, line {number}, is not {PIXELS} pixels from 0 to 1, a class from 0 to 2 and six more numbers"
-            f" (it has {len(lines[number].split())} fields parted by spaces)."
+            f"{path}, line {number}, is not {PIXELS} pixels from 0 to 1, a class from 0 to 2"
+            f" and six more numbers (it has {len(lines[number].split())} fields parted by spaces)."
         )
     images = np.rint(table[:, :PIXELS] * 255).astype(np.uint8).reshape(-1, SIDE, SIDE).transpose(0, 2, 1)
     return images, table[:, PIXELS:].astype(np.int64)

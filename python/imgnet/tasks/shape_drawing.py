@@ -39,7 +39,7 @@ def generate(count: int, seed: int = 0) -> tuple[NDArray[np.uint8], NDArray[np.i
     if count < 1 or seed < 0:
         raise UsageError(f"count must be at least 1 and seed at least 0, not {count} and {seed}.")
     random = np.random.default_rng(seed)
-    blocks = []
+    blocks = [_draw_block(random)]
     while sum(len(images) for images, _ in blocks) < count:
         blocks.append(_draw_block(random))
     images, labels = zip(*blocks, strict=True)

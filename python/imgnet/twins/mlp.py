@@ -21,7 +21,7 @@ class Patches(nn.Module):
         self.grid = (height // side, side, width // side, -1)
 
     def forward(self, rows: Tensor) -> Tensor:
-        return rows.unflatten(1, self.grid).transpose(2, 3).flatten(3).flatten(1, 2)
+        return torch.unflatten(rows, 1, self.grid).transpose(2, 3).flatten(3).flatten(1, 2)
 
 
 class Whitening(nn.Module):
@@ -39,7 +39,7 @@ class Local(nn.Linear):
     """A linear layer in which each patch has its own share of the outputs."""
 
     def forward(self, patches: Tensor) -> Tensor:
-        weight = self.weight.unflatten(0, (patches.shape[1], -1))
+        weight = torch.unflatten(self.weight, 0, (patches.shape[1], -1))
         return torch.einsum("npi,poi->npo", patches, weight).flatten(1) + self.bias
 
 
@@ -83,5 +83,7 @@ class MLP(nn.Sequential):
         super().__init__(layers)
 
     def forward(self, images: Tensor) -> Tensor:
-        logits: Tensor = super().forward(images.permute(0, 2, 3, 1).flatten(1))
-        return logits
+        x = images.permute(0, 2, 3, 1).flatten(1)
+        for layer in self:
+            x = layer(x)
+        return x
