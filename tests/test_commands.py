@@ -149,7 +149,6 @@ def test_eval(trained, photos):
 
 
 def test_another_torch_release_is_explained():
-    result = run(
-        sys.executable, "-c", "import torch; torch.__version__ = '1.0.0'; import imgnet; imgnet.load"
-    )
-    assert "but torch 1.0.0 is installed" in result.stderr
+    Path("torch-1.0.0.dist-info").mkdir()
+    Path("torch-1.0.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: torch\nVersion: 1.0.0\n")
+    assert "but torch 1.0.0 is installed" in run(sys.executable, "-c", "import imgnet").stderr

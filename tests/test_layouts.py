@@ -67,7 +67,8 @@ def test_layouts_that_cannot_train(files, message):
 
 
 def test_litter_and_earlier_runs_are_ignored(trained):
-    data = write_images("data", [*PAIR, "run/mistakes/a.png"])
+    data = write_images("data", [*PAIR, "run/mistakes/a.png", "runs/sweep-1/sweep.png"])
+    (data / "runs/sweep-1/sweep.json").write_text("{}")
     shutil.copytree(trained.path, data / "run", dirs_exist_ok=True)
     (data / "empty").mkdir()
     for name in ("README", "cat/Thumbs.db", "BMI.txt"):
@@ -136,6 +137,14 @@ def test_size_follows_data_that_is_far_from_square(size, expected):
 def test_an_archive_is_its_inner_folder(form):
     archive = shutil.make_archive("pets", form, write_images("data", within("pets/train")))
     assert layout(archive) == {"train": BOTH}
+
+
+def test_zip_names_in_utf8_without_the_mark():
+    with zipfile.ZipFile("mac.zip", "w") as archive:
+        archive.write(write_images(".", ["a.png"]) / "a.png", "cafXX/a.png")
+        archive.write("a.png", "tea/a.png")
+    Path("mac.zip").write_bytes(Path("mac.zip").read_bytes().replace(b"cafXX", "café".encode()))
+    assert imgnet.dataset("mac.zip").classes == ["café", "tea"]
 
 
 def test_no_archive_member_lands_outside():

@@ -198,6 +198,16 @@ def test_arrays_in_any_common_form_train_alike():
     assert all(same_weights(first, other) for other in others)
     with pytest.raises(imgnet.UsageError, match="40 images need 40 labels"):
         imgnet.train((pixels, labels[1:]))
+    with pytest.raises(imgnet.ImgnetError, match='no training image of class "2"'):
+        imgnet.train({"train": (pixels, labels), "val": (pixels, labels + 1)})
+
+
+def test_too_little_validation_keeps_the_last_weights(capsys):
+    assert (
+        imgnet.train(random_arrays(50), epochs=12, lr=0.02, **SMALL | {"verbose": True}).metrics["epoch"]
+        == 12
+    )
+    assert "10 validation images are too few" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("recipe", recipe_names())

@@ -234,6 +234,12 @@ void check_trainable(const Dataset& dataset) {
     throw Error("{} has one class, \"{}\", of {} images; training needs two or more.\n{}", dataset.name,
                 dataset.classes.front(), training.size(), layouts_understood);
   }
+  std::vector<bool> trained(dataset.classes.size());
+  for (const int64_t i : training) trained[dataset.samples[i].label] = true;
+  if (const auto missing = std::find(trained.begin(), trained.end(), false); missing != trained.end()) {
+    throw Error("{} has no training image of class \"{}\".\nAdd some, or remove the class.", dataset.name,
+                dataset.classes[missing - trained.begin()]);
+  }
 }
 
 }  // namespace imgnet

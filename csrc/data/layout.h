@@ -14,7 +14,7 @@ Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& know
 // Renumbers the labels to match `classes` by name, whatever the letter case. A stranger is an error.
 void match_classes(Dataset& dataset, const std::vector<std::string>& classes);
 
-// Throws unless there are training images and two or more classes.
+// Throws unless there are two or more classes, each with a training image.
 void check_trainable(const Dataset& dataset);
 
 }  // namespace imgnet

@@ -28,8 +28,9 @@ class Walker {
     std::error_code failure;
     const fs::path real = fs::canonical(folder, failure);
     if (!visited_.insert(real).second || leads_above_root(real)) return;
-    if (fs::exists(folder / "model.safetensors", failure) && fs::exists(folder / "split.csv", failure))
-      return;
+    const auto holds = [&](const char* name) { return fs::exists(folder / name, failure); };
+    const bool is_run = (holds("model.safetensors") && holds("split.csv")) || holds("sweep.json");
+    if (is_run && !relative.empty()) return;
 
     std::vector<std::pair<fs::path, bool>> subfolders;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
@@ -44,8 +45,7 @@ class Walker {
     }
     if (failure) found_.skipped.push_back({folder, "a folder that cannot be listed: " + failure.message()});
     std::ranges::sort(subfolders);
-    for (const auto& [subfolder, is_link] : subfolders)
-      is_link ? links_.push(subfolder) : visit(subfolder);
+    for (const auto& [subfolder, is_link] : subfolders) is_link ? links_.push(subfolder) : visit(subfolder);
   }
 
   // A link to a folder that holds the root is a loop, and would bring in the root's neighbours.

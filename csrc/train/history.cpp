@@ -23,8 +23,7 @@ Json history_rows(const History& history) {
 }
 
 std::string describe(const Metrics& metrics) {
-  std::string plain =
-      fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
+  std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
   if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
   return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
 }

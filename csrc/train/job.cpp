@@ -16,9 +16,6 @@
 namespace imgnet {
 namespace {
 
-// With fewer validation images than this, the best epoch is mostly luck.
-constexpr size_t fewest_to_choose_by = 20;
-
 void check_combination(const Options& options) {
   options.check_all_apply();
   if (options.flag("batch_norm") && options.integer("batch_size") < 2) {
@@ -36,9 +33,9 @@ Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, c
     dataset.notes.push_back(fmt::format(
         "{} validation or test images are copies of training images, which flatters the score", leaked));
   }
-  const size_t validating = dataset.indices(Split::val).size();
-  if (validating < fewest_to_choose_by && options.text("keep") == "best") {
-    options.set("keep", "last");
+  const int64_t validating = std::ssize(dataset.indices(Split::val));
+  if (validating < fewest_to_choose_by && options.text("keep") == "best" &&
+      options.number("val_fraction") > 0) {
     dataset.notes.push_back(fmt::format(
         "{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
   }

@@ -171,7 +171,8 @@ int64_t Trainer::epochs_at_chance() const {
 
 bool Trainer::beats_kept(const EpochRecord& epoch) const {
   if (epoch.epoch == 0) return false;
-  if (position_.kept_epoch == 0 || options_.text("keep") == "last") return true;
+  if (position_.kept_epoch == 0 || options_.text("keep") == "last" || epoch.val.count < fewest_to_choose_by)
+    return true;
   const Metrics& kept = position_.history[position_.kept_epoch].val;
   return std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) >
          std::pair(kept.balanced_accuracy, -kept.loss);

@@ -15,6 +15,9 @@
 
 namespace imgnet {
 
+// With fewer validation images than this the best epoch is mostly luck, so the last is kept.
+inline constexpr int64_t fewest_to_choose_by = 20;
+
 // The training loop. `options` must be resolved (nothing left on auto), and the model on its device.
 // Without a folder, nothing is written.
 class Trainer {

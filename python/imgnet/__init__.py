@@ -1,9 +1,17 @@
 """imgnet turns a folder of labelled images into a trained model."""
 
 from importlib import import_module
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from imgnet._build import TORCH_RELEASE
 from imgnet.errors import ImgnetError, UsageError
+
+if version("torch").partition("+")[0] != TORCH_RELEASE:
+    raise ImportError(
+        f"imgnet was compiled against torch {TORCH_RELEASE}, but torch {version('torch')} is installed.\n"
+        f"Install torch=={TORCH_RELEASE}, or rebuild imgnet with `pip install --no-build-isolation .`"
+    )
 
 if TYPE_CHECKING:
     from imgnet import models

@@ -18,6 +18,7 @@ from imgnet.progress import Reporter
 # An archive may unpack to this many times its size, or to the floor if that is more.
 MAX_GROWTH = 200
 GROWTH_FLOOR = 1 << 30
+UTF8_NAMES = 0x800
 DAMAGE = (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, RuntimeError)
 
 
@@ -37,7 +38,7 @@ def unpack(archive: Path, reporter: Reporter) -> Path:
                     raise ImgnetError(
                         f"{archive} grows over {MAX_GROWTH} times.\nIf you trust it, unpack it yourself."
                     )
-                _write_member(folder, name, content, archive)
+                room -= _write_member(folder, name, content, archive) - size  # a hard link claims no size
                 if count % 256 == 0:
                     reporter.advance(file.tell())
     except DAMAGE as error:
@@ -56,7 +57,11 @@ def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
         with zipfile.ZipFile(file) as zipped:
             for entry in zipped.infolist():
                 if not entry.filename.endswith(("/", "\\")):
-                    yield entry.filename.replace("\\", "/"), entry.file_size, zipped.open(entry)
+                    # Names not marked as UTF-8 keep their bytes: macOS writes UTF-8 without the mark.
+                    raw = entry.filename.encode(
+                        "utf-8" if entry.flag_bits & UTF8_NAMES else "cp437", "replace"
+                    )
+                    yield os.fsdecode(raw).replace("\\", "/"), entry.file_size, zipped.open(entry)
         return
     with tarfile.open(fileobj=file) as tar:
         for member in tar:
@@ -64,7 +69,7 @@ def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
                 yield member.name, member.size, content
 
 
-def _write_member(folder: Path, name: str, content: IO[bytes], archive: Path) -> None:
+def _write_member(folder: Path, name: str, content: IO[bytes], archive: Path) -> int:
     parts = PurePosixPath(name.lstrip("/")).parts
     if ".." in parts:
         raise ImgnetError(f"{archive} holds {name}, which would land outside its folder.")
@@ -72,3 +77,4 @@ def _write_member(folder: Path, name: str, content: IO[bytes], archive: Path) ->
     path.parent.mkdir(parents=True, exist_ok=True)
     with content, path.open("wb") as file:
         shutil.copyfileobj(content, file)
+        return file.tell()
