@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
-CPP := $(shell find csrc -name '*.cpp' -o -name '*.h')
+SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.h')
 DEMO := build/demo
 
 .PHONY: demo test check format install
@@ -20,14 +20,14 @@ check: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	@echo clang-format && clang-format --dry-run --Werror $(CPP)
+	@echo clang-format && clang-format --dry-run --Werror $(SOURCES)
 	bash scripts/tidy.sh
 
 format: install
 	$(BIN)/python scripts/write_options_page.py
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
-	@$(BIN)/clang-format -i $(CPP)
+	@$(BIN)/clang-format -i $(SOURCES)
 
 install: $(VENV)/.imgnet
 
@@ -38,6 +38,6 @@ $(VENV)/.tools: pyproject.toml
 	touch $@
 
 # Without build isolation, which would install torch again at a new path on every build.
-$(VENV)/.imgnet: $(VENV)/.tools $(CPP) CMakeLists.txt $(wildcard cmake/*) python/imgnet/options.json
+$(VENV)/.imgnet: $(VENV)/.tools $(SOURCES) CMakeLists.txt $(wildcard cmake/*) python/imgnet/options.json
 	$(BIN)/python -m pip install --no-build-isolation --editable .
 	touch $@

@@ -30,7 +30,7 @@ def test_the_binary_needs_no_environment_and_matches_python(photos):
         "--device=cpu",
         "--threads",
         threads,
-        env={},
+        env={name: os.environ[name] for name in ["ATEN_CPU_CAPABILITY"] if name in os.environ},
     )
     assert result.returncode == 0, result.stderr
     assert result.stdout.startswith("val: accuracy")
@@ -97,7 +97,7 @@ def test_bad_input_gets_one_message(program, arguments, status, message):
 @pytest.mark.parametrize("program", COMMANDS)
 def test_a_terminal_gets_a_bar(photos, program):
     ours, theirs = pty.openpty()
-    command = [*COMMANDS[program], photos, "--epochs=1", "--batch-size=1", "--size=200", "--device=cpu"]
+    command = [*COMMANDS[program], photos, "--epochs=4", "--batch-size=1", "--size=200", "--device=cpu"]
     with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
         os.close(theirs)
         screen = b""

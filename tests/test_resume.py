@@ -9,7 +9,7 @@ import imgnet
 import pytest
 from helpers import COMMANDS, read_csv, run, same_weights, write_colours
 
-OPTIONS = {"epochs": 12, "batch_size": 2, "device": "cpu", "keep": "last"}
+OPTIONS = {"epochs": 40, "batch_size": 2, "device": "cpu", "keep": "last"}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
 
 
@@ -50,7 +50,7 @@ def test_resume_starts_a_run_where_there_is_none(photos, unbroken):
 
 def test_resume_names_what_differs(photos, unbroken):
     shutil.copytree(unbroken.path, "out")
-    with pytest.raises(imgnet.ImgnetError, match="epochs 12, not 13"):
+    with pytest.raises(imgnet.ImgnetError, match="epochs 40, not 13"):
         imgnet.train_cpp(photos, out="out", resume=True, epochs=13)
     with pytest.raises(imgnet.ImgnetError, match="the data differs"):
         imgnet.train_cpp(write_colours("other", {"blue": 60, "red": 59}), out="out", resume=True)

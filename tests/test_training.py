@@ -114,14 +114,16 @@ def test_a_dead_net_is_pointed_out(capsys):
 
 
 def test_other_threads_run_while_it_trains(photos):
-    worker = threading.Thread(target=imgnet.train_cpp, args=[photos], kwargs={"epochs": 6, "verbose": False})
+    options = {"epochs": 2, "size": 200, "batch_size": 2, "threads": 1, "device": "cpu", "verbose": False}
+    worker = threading.Thread(target=imgnet.train_cpp, args=[photos], kwargs=options)
+    start, turns = time.monotonic(), 0
     worker.start()
-    lengths = set()
     while worker.is_alive():
-        time.sleep(0.002)
-        if Path("runs/1/history.csv").exists():
-            lengths.add(len(read_csv("runs/1/history.csv")))
-    assert len(lengths) > 2
+        time.sleep(0.001)
+        turns += 1
+    assert Path("runs/1/metrics.json").exists()
+    # Were the GIL held, this thread would get a turn only at the core's twenty callbacks a second.
+    assert turns > 60 * (time.monotonic() - start)
 
 
 def test_training_leaves_the_process_as_it_was():

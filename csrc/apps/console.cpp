@@ -60,7 +60,7 @@ void ConsoleObserver::finish() noexcept {
 
 void ConsoleObserver::message(const std::string& text) {
   std::cerr << (on_terminal_ ? erase_line : "") + text + '\n';
-  since_shown_.restart();
+  if (!on_terminal_) since_shown_.restart();  // a plain line is needed only after a silence
 }
 
 bool ConsoleObserver::stop_requested() { return signalled != 0; }
