@@ -1,5 +1,6 @@
 """Images written as SPLIT/CLASS/N.png."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,9 @@ def write(
 ) -> None:
     for split, (images, labels) in splits.items():
         for label in np.unique(labels):
-            (folder / split / classes[label]).mkdir(parents=True)
-        for number, (image, label) in enumerate(zip(images, labels, strict=True)):
-            Image.fromarray(image).save(folder / split / classes[label] / f"{number}.png", compress_level=1)
+            class_folder = folder / split / classes[label]
+            class_folder.mkdir(parents=True)
+            for number in np.flatnonzero(labels == label):
+                encoded = io.BytesIO()  # for small images, quicker than letting Pillow open the file
+                Image.fromarray(images[number]).save(encoded, "PNG", compress_level=1)
+                (class_folder / f"{number}.png").write_bytes(encoded.getvalue())
