@@ -23,11 +23,14 @@ add_compile_options(-Wall -Wextra)
 include(cmake/Dependencies.cmake)
 include_directories(csrc)
 
-# The core and the Python package read one declaration of the options.
-set(options_file "${PROJECT_SOURCE_DIR}/python/imgnet/options.json")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${options_file}")
-file(READ "${options_file}" options_json)
-file(CONFIGURE OUTPUT generated/options_json.inc CONTENT "R\"json(@options_json@)json\"\n" @ONLY)
+# The core and the Python package read one declaration of the options, and the same recipes.
+foreach(name options recipes/fast recipes/transfer)
+  set(json_file "${PROJECT_SOURCE_DIR}/python/imgnet/${name}.json")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${json_file}")
+  file(READ "${json_file}" json)
+  cmake_path(GET name FILENAME stem)
+  file(CONFIGURE OUTPUT generated/${stem}_json.inc CONTENT "R\"json(@json@)json\"\n" @ONLY)
+endforeach()
 
 # The vector kernels: one source, built for each instruction set, chosen at run time.
 set(instruction_sets generic)
@@ -52,7 +55,7 @@ file(GLOB core_sources CONFIGURE_DEPENDS ${core_folders})
 add_library(imgnet_core STATIC ${core_sources} ${simd_objects})
 target_include_directories(imgnet_core PRIVATE "${PROJECT_BINARY_DIR}/generated")
 target_link_libraries(imgnet_core PUBLIC torch_core json_headers
-                                  PRIVATE JPEG::JPEG PNG::PNG OpenMP::OpenMP_CXX)
+                                  PRIVATE cuda_graphs JPEG::JPEG PNG::PNG OpenMP::OpenMP_CXX)
 
 add_executable(dogscats_train csrc/apps/dogscats_train.cpp csrc/apps/console.cpp)
 target_link_libraries(dogscats_train PRIVATE imgnet_core)

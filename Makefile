@@ -38,6 +38,6 @@ $(VENV)/.tools: pyproject.toml
 	touch $@
 
 # Without build isolation, which would install torch again at a new path on every build.
-$(VENV)/.imgnet: $(VENV)/.tools $(SOURCES) CMakeLists.txt $(wildcard cmake/*) python/imgnet/options.json
+$(VENV)/.imgnet: $(VENV)/.tools $(SOURCES) CMakeLists.txt $(wildcard cmake/*) $(wildcard python/imgnet/*.json python/imgnet/recipes/*)
 	$(BIN)/python -m pip install --no-build-isolation --editable .
 	touch $@

@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -6,7 +7,9 @@ import pytest
 import torch
 from helpers import write_colours
 from hypothesis import HealthCheck, settings
+from imgnet import weights
 from imgnet._native import core
+from imgnet.progress import Reporter
 
 settings.register_profile(
     "quick",
@@ -45,6 +48,20 @@ def shared():
     if "IMGNET_TEST_DATA" not in os.environ:
         pytest.skip("IMGNET_TEST_DATA is not set")
     return Path(os.environ["IMGNET_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def hub_weights():
+    """Fetches pretrained weights by name, or skips the test where the hub is out of reach."""
+
+    @functools.cache
+    def fetch(name):
+        try:
+            return weights.fetch(name, Reporter())
+        except imgnet.ImgnetError:
+            pytest.skip(f"{name} is not on the hub")
+
+    return fetch
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 COMMANDS = {
-    "imgnet": [sys.executable, "-m", "imgnet", "train"],
+    "imgnet": [sys.executable, "-m", "imgnet", "train", "--model=convnet"],
     "binary": [str(program_path("dogscats_train"))],
 }
 PLAIN = {"flip": False, "shift": 0, "zoom": 0, "jitter": 0}
@@ -46,6 +46,22 @@ def random_arrays(count=40, size=8, channels=3, classes=2, seed=0):
     return pixels, np.arange(count) % classes
 
 
+def settled_timm_model(name, **settings):
+    """One of timm's models with random weights, and BatchNorm statistics that suit them."""
+    import timm
+
+    with torch.random.fork_rng([]), torch.no_grad():
+        torch.manual_seed(0)
+        model = timm.create_model(name, **settings)
+        for norm in model.modules():
+            if isinstance(norm, torch.nn.BatchNorm2d):
+                norm.weight.uniform_(0.3, 0.6)
+                norm.bias.normal_(0.3, 0.2)
+                norm.momentum = 1
+        model(torch.randn(8, settings.get("in_chans", 3), 64, 64))
+    return model.eval()
+
+
 def read_csv(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
@@ -55,8 +71,8 @@ def run(*command, **settings):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **settings)
 
 
-def cli(*arguments):
-    return run(sys.executable, "-m", "imgnet", *arguments)
+def cli(*arguments, **settings):
+    return run(sys.executable, "-m", "imgnet", *arguments, **settings)
 
 
 def same_weights(first, second):

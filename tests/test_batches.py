@@ -94,4 +94,4 @@ def test_mirroring_is_left_out_where_it_would_mislead(characters, count, mirrore
 
 
 def test_photos_are_mirrored(shared):
-    assert imgnet.train(shared / "dogscats", epochs=1).config["flip"] is True
+    assert imgnet.train(shared / "dogscats", model="convnet", epochs=1).config["flip"] is True

@@ -143,9 +143,7 @@ def test_predict_as_csv_and_as_text(trained):
 
 
 def test_eval(trained, photos):
-    assert json.loads(cli("eval", trained.path, photos, "--json").stdout) == pytest.approx(
-        trained.model.evaluate(photos)
-    )
+    assert json.loads(cli("eval", trained.path, photos, "--json").stdout) == trained.model.evaluate(photos)
 
 
 def test_another_torch_release_is_explained():

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from imgnet._native import core
 from torch.nn import functional
@@ -58,6 +58,52 @@ def test_linear(instruction_set, batch, inputs, outputs, slope):
         lambda x, w, b: functional.leaky_relu(functional.linear(x, w, b), slope),
         [(batch, inputs), (outputs, inputs), (outputs,)],
     )
+
+
+CONVOLUTIONS = {
+    "3x3": (3, 1, False, False),
+    "3x3-pool": (3, 1, False, True),
+    "1x1": (1, 1, False, False),
+    **{
+        f"depthwise-{kernel}-{stride}": (kernel, stride, True, False)
+        for kernel in (3, 5)
+        for stride in (1, 2)
+    },
+}
+
+
+@pytest.mark.parametrize("kind", CONVOLUTIONS)
+@settings(max_examples=8)
+@given(
+    batch=st.integers(1, 5),
+    channels=st.sampled_from([3, 4, 8, 16, 24, 48, 80]),
+    filters=st.sampled_from([5, 12, 16, 32, 40, 112]),
+    height=st.integers(2, 19),
+    width=st.integers(2, 19),
+)
+@example(batch=5, channels=16, filters=80, height=17, width=30)
+def test_convolve(instruction_set, kind, batch, channels, filters, height, width):
+    kernel, stride, depthwise, pool = CONVOLUTIONS[kind]
+    generator = torch.Generator().manual_seed(0)
+    images = torch.randn(batch, channels, height, width, generator=generator)
+    weight = torch.randn(
+        *((channels, 1) if depthwise else (filters, channels)), kernel, kernel, generator=generator
+    )
+    exact = [tensor.double().requires_grad_() for tensor in (images, weight)]
+    expected = functional.conv2d(*exact, None, stride, kernel // 2, groups=channels if depthwise else 1)
+    upstream = torch.randn(expected.shape, generator=generator)
+    if pool:  # rounding may pick either side of a near tie, so those windows get no gradient
+        best, winners = functional.max_pool2d(expected, 2, return_indices=True)
+        others = expected.flatten(2).scatter(2, winners.flatten(2), -1e9).view_as(expected)
+        expected, upstream = (
+            best,
+            functional.max_pool2d(upstream, 2) * (best - functional.max_pool2d(others, 2) > 1e-3),
+        )
+    actual = core.convolve(images.requires_grad_(), weight.requires_grad_(), stride, depthwise, pool)
+    ours = [actual, *torch.autograd.grad(actual, [images, weight], upstream)]
+    theirs = [expected, *torch.autograd.grad(expected, exact, upstream.double())]
+    for result, reference in zip(ours, theirs, strict=True):
+        assert (result - reference).abs().max() < 1e-5 * reference.abs().max()
 
 
 def test_nan_weights_reach_the_output(instruction_set):

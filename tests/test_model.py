@@ -67,9 +67,16 @@ def test_evaluation_agrees_with_prediction(trained, device):
     loss = np.mean(
         [-np.log(p.probabilities[path.parent.name]) for p, path in zip(predictions, paths, strict=True)]
     )
-    assert model.evaluate(data) == pytest.approx(
-        {"accuracy": 11 / 12, "balanced_accuracy": (1 + 3 / 4) / 2, "loss": loss, "count": 12}, rel=1e-3
-    )
+    metrics = model.evaluate(data)
+    assert sorted(metrics.pop("recall").values()) == [3 / 4, 1]
+    expected = {
+        "accuracy": 11 / 12,
+        "balanced_accuracy": 7 / 8,
+        "majority": 8 / 12,
+        "loss": loss,
+        "count": 12,
+    }
+    assert metrics == pytest.approx(expected, rel=1e-3)
     assert model.evaluate(data / "blue")["accuracy"] == 1
     with pytest.raises(imgnet.ImgnetError, match='"green"'):
         model.evaluate(write_colours(data, {"green": 1}))
@@ -98,7 +105,7 @@ def test_changed_weights_can_be_saved(trained):
     ("change", "message"),
     [
         ({"imgnet": "other"}, "not an imgnet model"),
-        ({"format_version": "2"}, "Upgrade imgnet"),
+        ({"format_version": "99"}, "Upgrade imgnet"),
         ({"classes": '["a","b","c"]'}, r"fc3\.bias"),
         ({"classes": "[" * 100_000}, "nested too deeply"),
         ({"architecture": '{"model":"mlp","hidden":[65536,65536,65536]}'}, "damaged"),

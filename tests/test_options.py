@@ -35,7 +35,7 @@ def test_a_value_can_be_written_several_ways(name, forms, value):
         ({"epoch": 3}, 'Did you mean "epochs"'),
         ({"batch": 3}, 'Did you mean "batch_size"'),
         ({"learning_rate": 3}, 'Did you mean "lr"'),
-        ({"epochs": 0}, "whole number from 1"),
+        ({"epochs": 0}, "epochs must be 1 or more"),
         ({"epochs": 1.5}, "whole number"),
         ({"epochs": True}, "whole number"),
         ({"lr": float("nan")}, "lr must be"),
@@ -43,14 +43,14 @@ def test_a_value_can_be_written_several_ways(name, forms, value):
         ({"size": "3x4x5"}, "N or HxW"),
         ({"device": "gpu"}, "one of auto, cpu, cuda"),
         ({"hidden": 5}, "option of model mlp"),
-        ({"optimizer": "sgd", "weight_decay": 0.1}, "option of optimizer adamw, not of sgd"),
+        ({"optimizer": "sgd", "weight_decay": 0.1}, "option of optimizer adamw and muon, not of sgd"),
         ({"model": "mlp", "local": [4, 4], "size": 12}, "does not suit 2 local layers"),
         ({"recipe": "cifar-classic"}, 'Did you mean "cifar10-classic"'),
     ],
 )
 def test_a_bad_option_is_explained(options, message):
     with pytest.raises(imgnet.UsageError, match=message):
-        imgnet.train(random_arrays(), **options)
+        imgnet.train(random_arrays(), **{"model": "convnet"} | options)
 
 
 @given(

@@ -12,6 +12,13 @@ NETS = {
     "convnet": ("ConvNet", (3, 64, 64, 2), {}),
     "convnet-odd": ("ConvNet", (1, 39, 83, 7), {}),
     "vgg": ("VGG", (3, 32, 70, 3), {}),
+    "fastnet": ("FastNet", (3, 32, 32, 3), {"widths": [16, 32, 48], "views": "shifted"}),
+    "fastnet-deep": (
+        "FastNet",
+        (1, 37, 50, 2),
+        {"widths": [8, 20], "depth": 3, "stride": 2, "views": "turned"},
+    ),
+    "fastnet-odd": ("FastNet", (3, 40, 24, 2), {"widths": [7], "depth": 1, "stride": 4, "views": "mirrored"}),
     "mlp-flat": ("MLP", (3, 5, 7, 4), {"hidden": []}),
     "mlp-local": ("MLP", (3, 16, 8, 4), {"hidden": [20], "local": [6, 10], "batch_norm": True}),
     **{
@@ -40,9 +47,13 @@ def test_outputs_and_gradients(net, device):
     torch.testing.assert_close(*outputs, rtol=1e-4, atol=1e-5)
     for output in outputs:
         functional.cross_entropy(output, targets).backward()
-    gradients = [{name: weight.grad for name, weight in model.named_parameters()} for model in (ours, twin)]
-    torch.testing.assert_close(*gradients, rtol=1e-3, atol=2e-5)
-    torch.testing.assert_close(ours.eval()(images), twin.eval()(images), rtol=1e-4, atol=1e-5)
+    theirs = dict(twin.named_parameters())
+    for name, weight in ours.named_parameters():
+        torch.testing.assert_close(weight.grad, theirs[name].grad, rtol=1e-3, atol=2e-5)
+    torch.testing.assert_close(ours.state_dict(), dict(twin.state_dict()), rtol=1e-4, atol=1e-5)
+    for gradients in (True, False):
+        with torch.set_grad_enabled(gradients):
+            torch.testing.assert_close(ours.eval()(images), twin.eval()(images), rtol=1e-4, atol=1e-5)
 
 
 OPTIMIZERS = {
@@ -60,6 +71,7 @@ def assert_steps_match(optimizer, device, criterion=functional.cross_entropy, **
     pixels, labels = random_arrays(12, 64)
     run = imgnet.train(
         (pixels, labels),
+        model="convnet",
         epochs=4,
         lr=rates,
         val_fraction=0,
@@ -111,6 +123,27 @@ def test_squared_error(device):
         return functional.mse_loss(out.exp(), functional.one_hot(y).float())
 
     assert_steps_match("sgd", device, error, loss="mse")
+
+
+def test_muon_turns_filters_towards_the_orthogonalised_gradient(device):
+    pixels, labels = random_arrays(12, 64)
+    options = {"optimizer": "muon", "muon_lr": 0.01, "schedule": "constant", "precision": "fp32"}
+    run = imgnet.train(
+        (pixels, labels), model="convnet", epochs=1, val_fraction=0, device=device, **PLAIN, **options
+    )
+    twin = twins.ConvNet(3, 64, 64)
+    twin.load_state_dict(imgnet.models.ConvNet(3, 64, 64).state_dict())
+    functional.cross_entropy(
+        twin(torch.from_numpy(run.model.preprocess(pixels))), torch.from_numpy(labels)
+    ).backward()
+    before, gradient = twin.conv2.weight.detach().flatten(1), twin.conv2.weight.grad.flatten(1)
+    left, values, right = torch.linalg.svd(gradient / gradient.norm(), full_matrices=False)
+    for _ in range(3):
+        values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+    expected = before - 0.01 * before.norm() / len(before) ** 0.5 * (left * values) @ right
+    expected *= before.norm() / expected.norm()
+    actual = load_file(run.path / "model.safetensors")["conv2.weight"].flatten(1)
+    assert (actual - expected).norm() < 0.005 * (expected - before).norm()
 
 
 def test_the_convnet_has_its_published_size():

@@ -9,7 +9,7 @@ import imgnet
 import pytest
 from helpers import COMMANDS, read_csv, run, same_weights, write_colours
 
-OPTIONS = {"epochs": 40, "batch_size": 2, "device": "cpu", "keep": "last"}
+OPTIONS = {"epochs": 40, "batch_size": 2, "device": "cpu", "keep": "last", "model": "convnet"}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in OPTIONS.items()]
 
 

@@ -33,7 +33,7 @@ def test_it_learns(photos, device, precision):
 
 def test_the_convnet_learns_shapes(device):
     images, labels = shapes.generate(4000)
-    run = imgnet.train((images, labels[:, 0]), size=40, channels=1, epochs=12, device=device)
+    run = imgnet.train((images, labels[:, 0]), model="convnet", size=40, channels=1, epochs=12, device=device)
     assert run.metrics["val"]["accuracy"] > 0.6
 
 
@@ -73,7 +73,8 @@ def test_validation_picks_the_weights_and_test_data_picks_nothing(device):
     best = max(run.history[1:], key=lambda row: (row["val_balanced_accuracy"], -row["val_loss"]))
     assert run.metrics["epoch"] == best["epoch"]
     for split in ("val", "test"):
-        assert run.model.evaluate(data, split=split) == pytest.approx(run.metrics[split], rel=1e-4)
+        scored = run.model.evaluate(data, split=split)
+        assert scored == run.metrics[split] | {"loss": pytest.approx(run.metrics[split]["loss"], rel=1e-4)}
     other = imgnet.train(
         data | {"test": random_arrays(30, seed=9)}, epochs=12, lr=0.02, device=device, **SMALL
     )

@@ -62,7 +62,8 @@ Parsed parse_value(const Json& rule, const Json& value) {
   const auto type = rule["type"].get<std::string>();
   const std::string word =
       lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
-  if (word == "auto" && rule["default"] == word) return Json(word);
+  if (word == "auto" && (rule["default"] == word || rule.contains("auto"))) return Json(word);
+  if (type == "text" && value.is_string() && !word.empty()) return word == "none" ? Json(word) : value;
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
@@ -85,6 +86,7 @@ Parsed parse_value(const Json& rule, const Json& value) {
 std::string expectation(const Json& rule) {
   const auto type = rule["type"].get<std::string>();
   if (type == "bool") return "true or false";
+  if (type == "text") return "a name or a path";
   if (rule.contains("choices")) {
     std::vector<std::string> names;
     for (const Json& choice : rule["choices"]) names.emplace_back(trim(to_text(choice), "\""));
@@ -157,6 +159,11 @@ bool Options::applies(const std::string& name) const {
 
 void Options::update(const Options& overrides) {
   const Options before = *this;
+  for (const auto& [name, value] : overrides.given_.items()) {
+    if (value == "auto" || value == "none" || value == 0 || value == before[name]) continue;
+    for (const Json& replaced : declarations()[name].value("replaces", Json::array()))
+      given_.erase(replaced.get<std::string>());
+  }
   given_.update(overrides.given_);
   for (const auto& [name, value] : before.given_.items()) {
     if (before.applies(name) && !applies(name) && !overrides.given_.contains(name)) given_.erase(name);

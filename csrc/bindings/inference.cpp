@@ -24,6 +24,15 @@ void register_inference(py::module_& module) {
                                return std::tuple(self.shape().channels, self.shape().height,
                                                  self.shape().width);
                              })
+      .def_property(
+          "threshold", [](const Predictor& self) { return self.classifier().threshold; },
+          [](Predictor& self, const Json& value) {
+            self.set_threshold(Options(Json{{"threshold", value}}).number("threshold"));
+          })
+      .def(
+          "choose",
+          [](const Predictor& self, const at::Tensor& rows) { return self.classifier().choose(rows); },
+          "probabilities"_a)
       .def(
           "read",
           [](const Predictor& self, const std::vector<fs::path>& paths, py::handle reporter) {
@@ -47,7 +56,7 @@ void register_inference(py::module_& module) {
              py::handle reporter) {
             return observed(reporter, [&](Observer& observer) {
               const auto chosen = split ? std::optional(split_named(*split)) : std::nullopt;
-              return Json(nlohmann::json(evaluate(self, dataset, chosen, decode_with_pillow, observer)));
+              return evaluate(self, dataset, chosen, decode_with_pillow, observer);
             });
           },
           "dataset"_a, "split"_a, "reporter"_a)
@@ -56,9 +65,7 @@ void register_inference(py::module_& module) {
           [](const Predictor& self, const fs::path& path) { write_model_file(path, self.classifier()); },
           "path"_a, without_gil());
 
-  module.def(
-      "describe_metrics",
-      [](const Json& metrics) { return describe(nlohmann::json(metrics).get<Metrics>()); }, "metrics"_a);
+  module.def("describe_metrics", &describe_full, "metrics"_a);
 }
 
 }  // namespace imgnet::bindings

@@ -1,5 +1,6 @@
 #include "bindings/bindings.h"
 #include "kernels/conv_pool_relu.h"
+#include "kernels/convolve.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
 
@@ -11,6 +12,12 @@ void register_kernels(py::module_& module) {
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
   module.def("conv_pool_relu", &kernels::conv_pool_relu, "input"_a, "weight"_a, "bias"_a, "stride"_a,
              "height"_a, "width"_a, without_gil());
+  module.def(
+      "convolve",
+      [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool) {
+        return kernels::convolve(input, weight, {stride, weight.size(2) / 2, depthwise, pool});
+      },
+      "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, without_gil());
 }
 
 }  // namespace imgnet::bindings

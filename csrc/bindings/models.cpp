@@ -7,6 +7,8 @@ namespace imgnet::bindings {
 void register_models(py::module_& module) {
   py::class_<Model, std::shared_ptr<Model>>(module, "Model")
       .def("forward", &Model::forward, "images"_a, without_gil())
+      .def("predict", &Model::predict, "images"_a, without_gil())
+      .def("is_training", &Model::is_training)
       .def("state", &Model::state)
       .def("load_state", &Model::load_state, "tensors"_a)
       .def("initialize", &Model::initialize, "scheme"_a, "seed"_a)
@@ -17,7 +19,8 @@ void register_models(py::module_& module) {
 
   module.def(
       "make_model",
-      [](const Json& options, int64_t channels, int64_t height, int64_t width, int64_t classes) {
+      [](const Json& options, int64_t channels, int64_t height, int64_t width,
+         int64_t classes) -> std::shared_ptr<Model> {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);

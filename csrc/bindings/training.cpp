@@ -1,4 +1,7 @@
+#include <pybind11/functional.h>
+
 #include "bindings/callbacks.h"
+#include "train/choices.h"
 #include "train/job.h"
 
 namespace imgnet::bindings {
@@ -12,15 +15,19 @@ void register_training(py::module_& module) {
       .def_property_readonly("summary", [](const TrainedRun& self) { return to_str(summarize(self)); });
 
   module.def(
+      "choose_recipe", [](const Dataset& dataset) { return choose_recipe(dataset, decode_with_pillow); },
+      "dataset"_a, without_gil());
+  module.def(
       "train",
       [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
-         bool write_files, std::shared_ptr<Model> custom, py::handle reporter) {
-        const Job job{Options(options), std::move(out),    resume,
-                      write_files,      std::move(custom), decode_with_pillow};
+         bool write_files, std::shared_ptr<Model> custom, const WeightsFetcher& fetch_weights,
+         py::handle reporter) {
+        const Job job{Options(options),  std::move(out),     resume,       write_files,
+                      std::move(custom), decode_with_pillow, fetch_weights};
         return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });
       },
       "dataset"_a, "options"_a, py::kw_only(), "out"_a, "resume"_a, "write_files"_a, "custom"_a,
-      "reporter"_a);
+      "fetch_weights"_a, "reporter"_a);
 }
 
 }  // namespace imgnet::bindings

@@ -18,7 +18,7 @@ class Augmentation {
   std::string describe() const;
 
  private:
-  bool flip_;
+  bool flip_, turn_;
   float shift_, zoom_, jitter_;
   uint64_t seed_;
 };

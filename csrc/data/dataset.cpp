@@ -68,6 +68,12 @@ std::vector<int64_t> Dataset::labels() const {
   return result;
 }
 
+std::vector<int64_t> Dataset::class_counts(Split split) const {
+  std::vector<int64_t> counts(classes.size());
+  for (const int64_t i : indices(split)) ++counts[samples[i].label];
+  return counts;
+}
+
 Dataset Dataset::select(const std::vector<int64_t>& kept) const {
   Dataset subset{name, classes, {}, skipped, notes, {}};
   for (const int64_t i : kept) subset.samples.push_back(samples[i]);

@@ -36,10 +36,14 @@ struct Dataset {
   std::vector<Sample> samples;
   std::vector<Skipped> skipped;
   std::vector<std::string> notes;  // what the user should know about how the data was read
-  at::Tensor pixels;               // uint8, samples x height x width x channels; undefined until decoded
+  // uint8, samples x height x width x channels; undefined until decoded. To fit a head, float samples x
+  // features.
+  at::Tensor pixels;
 
   std::vector<int64_t> indices(Split split) const;
   std::vector<int64_t> labels() const;
+  std::vector<int64_t> class_counts(Split split) const;
+  ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
   // The samples at `kept`, which must ascend, without their pixels.
   Dataset select(const std::vector<int64_t>& kept) const;
 };

@@ -11,9 +11,22 @@ namespace imgnet {
 Batch Pass::batch(int64_t step) const {
   const int64_t start = step * batch_size_;
   const int64_t end = step + 1 == steps_ ? size() : start + batch_size_;
-  kernels::GatherPlan plan = preprocessing_.plan(indices_.slice(0, start, end));
+  const at::Tensor indices = indices_.slice(0, start, end);
+  const at::Tensor targets = targets_.slice(0, start, end);
+  if (pixels_.is_floating_point())
+    return {pixels_.index_select(0, indices.to(pixels_.device())), targets, start};
+  kernels::GatherPlan plan = preprocessing_.plan(indices);
   if (augmentation_ != nullptr) augmentation_->draw(plan, preprocessing_.shape, epoch_);
-  return {kernels::gather_images(pixels_, plan), targets_.slice(0, start, end), start};
+  return {kernels::gather_images(pixels_, plan), targets, start};
+}
+
+Pass Pass::first_steps(int64_t count) const {
+  Pass part = *this;
+  if (count >= steps_) return part;
+  part.steps_ = count;
+  part.indices_ = indices_.slice(0, 0, count * batch_size_);
+  part.targets_ = targets_.slice(0, 0, count * batch_size_);
+  return part;
 }
 
 Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, c10::Device device)

@@ -24,6 +24,7 @@ class Pass {
   int64_t steps() const { return steps_; }
   const at::Tensor& targets() const { return targets_; }
   Batch batch(int64_t step) const;
+  Pass first_steps(int64_t count) const;
 
  private:
   friend class Loader;

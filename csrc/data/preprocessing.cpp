@@ -4,11 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace imgnet {
 
 Preprocessing Preprocessing::fit(const Dataset& decoded, const std::string& mode) {
-  const ImageShape shape{decoded.pixels.size(3), decoded.pixels.size(1), decoded.pixels.size(2)};
+  const ImageShape shape = decoded.shape();
   Preprocessing result{shape, std::vector<float>(shape.channels, 0),
                        std::vector<float>(shape.channels, mode == "none" ? 1.F / 255 : 1.F)};
   if (mode != "standard") return result;
@@ -36,13 +37,28 @@ Preprocessing Preprocessing::fit(const Dataset& decoded, const std::string& mode
   return result;
 }
 
+Preprocessing Preprocessing::at_shape(ImageShape other) const {
+  if (other.channels == shape.channels) return {other, mean, deviation};
+  const auto average = [](const std::vector<float>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.F) / static_cast<float>(values.size());
+  };
+  return {other, std::vector(other.channels, average(mean)), std::vector(other.channels, average(deviation))};
+}
+
+void Preprocessing::check() const {
+  if (std::ssize(mean) != shape.channels || deviation.size() != mean.size() ||
+      std::ranges::min(deviation) <= 0)
+    throw Error("its mean and std do not suit its channels.");
+}
+
 kernels::GatherPlan Preprocessing::plan(const at::Tensor& indices) const {
   const int64_t count = indices.numel();
   kernels::GatherPlan result{indices,
                              {},
                              {},
                              at::empty({count, shape.channels}, at::kFloat),
-                             at::empty({count, shape.channels}, at::kFloat)};
+                             at::empty({count, shape.channels}, at::kFloat),
+                             {}};
   auto* scale = result.scale.data_ptr<float>();
   auto* offset = result.offset.data_ptr<float>();
   for (int64_t i = 0; i < count; ++i) {

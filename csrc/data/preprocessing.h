@@ -21,6 +21,11 @@ struct Preprocessing {
   // `mode` is the normalize option.
   static Preprocessing fit(const Dataset& decoded, const std::string& mode);
 
+  // For images of another size, or for grey ones.
+  Preprocessing at_shape(ImageShape other) const;
+  // Throws unless the mean and the deviation suit the channels.
+  void check() const;
+
   // The plan that normalises those images and changes nothing else.
   kernels::GatherPlan plan(const at::Tensor& indices) const;
   // uint8 N x H x W x C to float N x C x H x W.

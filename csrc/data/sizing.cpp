@@ -41,6 +41,14 @@ ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDec
   return ratio > 1 ? ImageShape{3, side, longer} : ImageShape{3, longer, side};
 }
 
+int64_t typical_side(const Dataset& dataset, const FallbackDecoder& fallback) {
+  std::vector<int64_t> sides;
+  for (const ImageShape shape : probe_shapes(dataset, 256, fallback))
+    sides.push_back(std::min(shape.height, shape.width));
+  std::ranges::sort(sides);
+  return sides.empty() ? 0 : sides[sides.size() / 2];
+}
+
 std::optional<ImageShape> common_small_shape(const Dataset& dataset, const FallbackDecoder& fallback) {
   constexpr int64_t largest = 256;
   const std::vector<ImageShape> shapes = probe_shapes(dataset, largest + 1, fallback);

@@ -49,8 +49,7 @@ void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, d
   }
   if (fraction == 0 || !given.empty()) return;
 
-  std::vector<int64_t> remaining(dataset.classes.size());
-  for (const int64_t i : dataset.indices(Split::train)) ++remaining[samples[i].label];
+  std::vector<int64_t> remaining = dataset.class_counts(Split::train);
   std::vector<int64_t> goal = remaining;
   for (int64_t& count : goal) count -= std::lround(fraction * static_cast<double>(count));
 

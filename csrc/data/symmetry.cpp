@@ -9,33 +9,68 @@
 
 namespace imgnet {
 
-bool mirroring_misleads(const Dataset& decoded) {
-  constexpr size_t sample_size = 2000;
-  constexpr ImageShape thumbnail{1, 16, 16};
-  std::vector<int64_t> sample = decoded.indices(Split::train);
-  Random(0, Draw::sample).shuffle(sample);
-  sample.resize(std::min(sample.size(), sample_size));
-  std::vector<at::Tensor> thumbnails;
-  thumbnails.reserve(sample.size());
-  for (const int64_t i : sample) thumbnails.push_back(fit_pixels(decoded.pixels[i], thumbnail));
-  const at::Tensor labels =
-      at::tensor(decoded.labels(), at::kLong).index_select(0, at::tensor(sample, at::kLong));
+namespace {
 
-  // Likeness is correlation, which brightness and contrast do not change.
-  at::Tensor images = at::stack(thumbnails).squeeze(3).to(at::kFloat);
-  images -= images.mean({1, 2}, /*keepdim=*/true);
-  images /= images.square().sum({1, 2}, /*keepdim=*/true).sqrt_().clamp_min_(1);
-  const auto named_rightly = [&](const at::Tensor& queries) {
-    at::Tensor likeness = queries.flatten(1).mm(images.flatten(1).t());
-    return labels.index_select(0, likeness.fill_diagonal_(-2).argmax(1)).eq(labels);
+// Small grey copies of some training images, in which to look for neighbours.
+class Thumbnails {
+ public:
+  struct Neighbours {
+    at::Tensor likeness, same_class;
   };
-  const at::Tensor plain = named_rightly(images);
-  const at::Tensor mirrored = named_rightly(images.flip({2}));
 
-  // McNemar's test, at three standard deviations.
-  const auto lost = plain.gt(mirrored).sum().item<double>();
-  const auto gained = mirrored.gt(plain).sum().item<double>();
-  return lost - gained > 3 * std::sqrt(lost + gained);
+  explicit Thumbnails(const Dataset& decoded) {
+    constexpr size_t sample_size = 2000;
+    std::vector<int64_t> sample = decoded.indices(Split::train);
+    Random(0, Draw::sample).shuffle(sample);
+    sample.resize(std::min(sample.size(), sample_size));
+    std::vector<at::Tensor> thumbnails;
+    thumbnails.reserve(sample.size());
+    for (const int64_t i : sample) thumbnails.push_back(fit_pixels(decoded.pixels[i], {1, 16, 16}));
+    labels_ = at::tensor(decoded.labels(), at::kLong).index_select(0, at::tensor(sample, at::kLong));
+    // Likeness is correlation, which brightness and contrast do not change.
+    images = at::stack(thumbnails).squeeze(3).to(at::kFloat);
+    images -= images.mean({1, 2}, /*keepdim=*/true);
+    images /= images.square().sum({1, 2}, /*keepdim=*/true).sqrt_().clamp_min_(1);
+  }
+
+  // For a changed copy of each image, the nearest of the other images.
+  Neighbours nearest_to(const at::Tensor& changed) const {
+    const auto [likeness, nearest] = changed.flatten(1).mm(images.flatten(1).t()).fill_diagonal_(-2).max(1);
+    return {likeness, labels_.index_select(0, nearest).eq(labels_)};
+  }
+
+  at::Tensor images;
+
+ private:
+  at::Tensor labels_;
+};
+
+// The sign test, in standard deviations: by how much `after` falls short of `before`.
+double shortfall(const at::Tensor& before, const at::Tensor& after) {
+  const auto lost = before.gt(after).sum().item<double>();
+  const auto gained = after.gt(before).sum().item<double>();
+  return (lost - gained) / std::sqrt(std::max(1.0, lost + gained));
+}
+
+}  // namespace
+
+bool mirroring_misleads(const Dataset& decoded) {
+  const Thumbnails some(decoded);
+  return shortfall(some.nearest_to(some.images).same_class,
+                   some.nearest_to(some.images.flip({2})).same_class) > 3;
+}
+
+bool has_no_upright(const Dataset& decoded) {
+  // Among fewer images, finding no difference proves little.
+  if (decoded.indices(Split::train).size() < 1000) return false;
+  const Thumbnails some(decoded);
+  const Thumbnails::Neighbours plain = some.nearest_to(some.images);
+  for (const int64_t quarters : {1, 2}) {
+    const Thumbnails::Neighbours turned = some.nearest_to(some.images.rot90(quarters, {1, 2}));
+    if (shortfall(plain.likeness, turned.likeness) > 4 || shortfall(plain.same_class, turned.same_class) > 3)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace imgnet

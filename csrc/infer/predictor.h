@@ -7,7 +7,7 @@
 namespace imgnet {
 
 // How many images of that shape to score at once: enough to be quick, in bounded memory.
-int64_t scoring_batch_size(ImageShape shape);
+int64_t scoring_batch_size(ImageShape shape, c10::Device device);
 
 // Runs a trained model in fp32. Threads may share one.
 class Predictor {
@@ -19,6 +19,7 @@ class Predictor {
   ImageShape shape() const { return classifier_.preprocessing.shape; }
   c10::Device device() const { return device_; }
   int64_t threads() const { return threads_; }
+  void set_threshold(double threshold);
 
   // From uint8 N x H x W x C pixels of shape(), as read_images and fit_pixels make them, to N x classes
   // on the CPU.

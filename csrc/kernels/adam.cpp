@@ -14,7 +14,8 @@ namespace {
 constexpr double beta2 = 0.999;
 constexpr double adam_epsilon = 1e-8;
 
-void adam_with_aten(const AdamTensors& tensors, double rate, double beta1, double decay, bool decoupled) {
+void adam_with_aten(const AdamTensors& tensors, const at::Tensor& rate, double beta1, double decay,
+                    bool decoupled) {
   const auto& [weights, gradients, momenta, variances, steps] = tensors;
   at::_foreach_add_(steps, 1);
   if (decoupled) {
@@ -30,14 +31,16 @@ void adam_with_aten(const AdamTensors& tensors, double rate, double beta1, doubl
 
 }  // namespace
 
-void adam_step(const AdamTensors& tensors, double rate, double beta1, double decay, bool decoupled) {
+void adam_step(const AdamTensors& tensors, const at::Tensor& scalar_rate, double beta1, double decay,
+               bool decoupled) {
   const auto suits = [](const at::Tensor& weight) {
     return fp32_table_for(weight) != nullptr && weight.is_non_overlapping_and_dense();
   };
   if (!std::ranges::all_of(tensors.weights, suits)) {
-    adam_with_aten(tensors, rate, beta1, decay, decoupled);
+    adam_with_aten(tensors, scalar_rate, beta1, decay, decoupled);
     return;
   }
+  const auto rate = scalar_rate.item<double>();
   std::vector<simd::AdamStep> updates;
   for (size_t i = 0; i < tensors.weights.size(); ++i) {
     const double step = ++*tensors.steps[i].data_ptr<float>();

@@ -11,7 +11,8 @@ struct AdamTensors {
   std::vector<at::Tensor> weights, gradients, momenta, variances, steps;
 };
 
-// One step of torch.optim's Adam or, if `decoupled`, AdamW.
-void adam_step(const AdamTensors& tensors, double rate, double beta1, double decay, bool decoupled);
+// One step of torch.optim's Adam or, if `decoupled`, AdamW. The rate is a scalar on their device.
+void adam_step(const AdamTensors& tensors, const at::Tensor& rate, double beta1, double decay,
+               bool decoupled);
 
 }  // namespace imgnet::kernels

@@ -66,6 +66,15 @@ at::Tensor reusable_empty(at::IntArrayRef sizes, at::ScalarType type, at::Memory
                                    type, format);
 }
 
+float* thread_scratch(int64_t size) {
+  constexpr size_t line = 64;
+  thread_local std::vector<float> scratch;
+  scratch.resize(std::max(scratch.size(), size + line));
+  void* start = scratch.data();
+  size_t room = scratch.size() * sizeof(float);
+  return static_cast<float*>(std::align(line, size * sizeof(float), start, room));
+}
+
 ScopedBufferReuse::ScopedBufferReuse() { BufferPool::instance().add_users(1); }
 ScopedBufferReuse::~ScopedBufferReuse() { BufferPool::instance().add_users(-1); }
 

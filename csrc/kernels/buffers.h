@@ -9,6 +9,9 @@ namespace imgnet::kernels {
 at::Tensor reusable_empty(at::IntArrayRef sizes, at::ScalarType type = at::kFloat,
                           at::MemoryFormat format = at::MemoryFormat::Contiguous);
 
+// This thread's own aligned memory, valid until its next call.
+float* thread_scratch(int64_t size);
+
 class ScopedBufferReuse {
  public:
   ScopedBufferReuse();

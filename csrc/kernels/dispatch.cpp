@@ -3,6 +3,7 @@
 #include <ATen/Version.h>
 #include <ATen/autocast_mode.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/errors.h"
@@ -59,6 +60,12 @@ const simd::Table* table_for(const at::Tensor& tensor) {
 const simd::Table* fp32_table_for(const at::Tensor& tensor) {
   const bool plain = tensor.scalar_type() == at::kFloat && !at::autocast::is_autocast_enabled(at::kCPU);
   return plain ? table_for(tensor) : nullptr;
+}
+
+const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels) {
+  auto table = std::ranges::find(runnable_tables(), fp32_table_for(tensor));
+  while (*table != nullptr && channels % (*table)->lanes != 0) ++table;
+  return *table;
 }
 
 }  // namespace imgnet::kernels

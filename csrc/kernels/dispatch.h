@@ -24,4 +24,7 @@ const simd::Table* table_for(const at::Tensor& tensor);
 // Likewise, for operators that take fp32 and give way to autocast.
 const simd::Table* fp32_table_for(const at::Tensor& tensor);
 
+// Likewise, for kernels that need `channels` to fill whole vectors: narrower ones serve where they must.
+const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels);
+
 }  // namespace imgnet::kernels

@@ -14,11 +14,17 @@ at::Tensor gather_with_aten(const at::Tensor& pixels, const GatherPlan& plan) {
   const auto place = [&](const at::Tensor& tensor, at::IntArrayRef shape) {
     return tensor.to(pixels.device(), tensor.scalar_type(), /*non_blocking=*/true).view(shape);
   };
+  const auto moved = [&] {
+    at::Tensor rows = place(plan.rows, {count, pixels.size(1), 1});
+    at::Tensor columns = place(plan.columns, {count, 1, pixels.size(2)});
+    if (plan.transposed.defined()) {
+      const at::Tensor swap = place(plan.transposed, {count, 1, 1});
+      std::tie(rows, columns) = std::pair(at::where(swap, columns, rows), at::where(swap, rows, columns));
+    }
+    return pixels.index({place(plan.indices, {count, 1, 1}), rows, columns});
+  };
   const at::Tensor picked =
-      plan.rows.defined()
-          ? pixels.index({place(plan.indices, {count, 1, 1}), place(plan.rows, {count, pixels.size(1), 1}),
-                          place(plan.columns, {count, 1, pixels.size(2)})})
-          : pixels.index_select(0, place(plan.indices, {count}));
+      plan.rows.defined() ? moved() : pixels.index_select(0, place(plan.indices, {count}));
   const std::array<int64_t, 4> by_channel{count, 1, 1, pixels.size(3)};
   return at::addcmul(place(plan.offset, by_channel), picked.to(at::kFloat), place(plan.scale, by_channel))
       .permute({0, 3, 1, 2});
@@ -43,12 +49,14 @@ at::Tensor gather_images(const at::Tensor& pixels, const GatherPlan& plan) {
   const auto* const columns = moved ? plan.columns.const_data_ptr<int32_t>() : nullptr;
   const auto* const scale = plan.scale.const_data_ptr<float>();
   const auto* const offset = plan.offset.const_data_ptr<float>();
+  const bool* const transposed = plan.transposed.defined() ? plan.transposed.const_data_ptr<bool>() : nullptr;
   auto* const target = batch.data_ptr<float>();
   at::parallel_for(0, plan.indices.numel(), 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       table->gather_image({height, width, channels, source + indices[i] * size,
                            moved ? rows + i * height : nullptr, moved ? columns + i * width : nullptr,
-                           scale + i * channels, offset + i * channels, target + i * size});
+                           scale + i * channels, offset + i * channels, target + i * size,
+                           transposed != nullptr && transposed[i]});
     }
   });
   return batch;

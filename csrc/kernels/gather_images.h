@@ -9,6 +9,7 @@ struct GatherPlan {
   at::Tensor indices;        // int64: which image
   at::Tensor rows, columns;  // int32: where each output pixel comes from; undefined for no change
   at::Tensor scale, offset;  // float, for each channel
+  at::Tensor transposed;     // bool: `rows` pick columns, and `columns` rows; undefined for none
 };
 
 // Picks, moves and normalises uint8 images (N x H x W x C) in one pass, on their device. The result is

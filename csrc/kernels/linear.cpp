@@ -27,15 +27,6 @@ void for_each_block(int64_t rows, int64_t columns, int64_t depth, const Work& wo
   });
 }
 
-float* thread_scratch(int64_t size) {
-  constexpr size_t line = 64;
-  thread_local std::vector<float> scratch;
-  scratch.resize(std::max(scratch.size(), size + line));
-  void* start = scratch.data();
-  size_t room = scratch.size() * sizeof(float);
-  return static_cast<float*>(std::align(line, size * sizeof(float), start, room));
-}
-
 // Skips the zeros of the left factor. Each strip of the right one is copied first: rows a power of two apart
 // would compete for the same cache sets.
 void multiply_sparse(const simd::Table& table, const simd::Product& product, simd::Block block) {

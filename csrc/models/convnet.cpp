@@ -28,18 +28,22 @@ ConvNet::ConvNet(ImageShape input, int64_t classes)
     : conv1_(register_module("conv1", Layer::convolution(input.channels, first_filters, first_kernel))),
       conv2_(register_module("conv2", Layer::convolution(first_filters, second_filters, second_kernel))),
       fc1_(register_module("fc1", Layer::linear(get_output_shape(input), 120))),
-      fc2_(register_module("fc2", Layer::linear(120, 100))),
-      fc3_(register_module("fc3", Layer::linear(100, classes))) {}
+      fc2_(register_module("fc2", Layer::linear(120, 100))) {
+  add_head("fc3", 100, classes);
+}
 
 at::Tensor ConvNet::forward(const at::Tensor& images) {
+  return at::log_softmax(Network::forward(images), 1, at::kFloat);
+}
+
+at::Tensor ConvNet::features(const at::Tensor& images) {
   const int64_t height = final_side(images.size(2));
   const int64_t width = final_side(images.size(3));
   at::Tensor x = kernels::conv_pool_relu(images, conv1_->weight, conv1_->bias, conv_stride,
                                          middle_side(height), middle_side(width));
   x = kernels::conv_pool_relu(x, conv2_->weight, conv2_->bias, conv_stride, height, width);
   x = fc1_->project(x.flatten(1), kernels::relu);
-  x = fc2_->project(x, kernels::relu);
-  return at::log_softmax(fc3_->project(x), 1, at::kFloat);
+  return fc2_->project(x, kernels::relu);
 }
 
 int64_t ConvNet::get_output_shape(ImageShape input) {

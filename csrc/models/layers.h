@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "kernels/batch_norm.h"
 #include "kernels/linear.h"
 
 // torch::nn's own layers draw from the process's generator, and fill their memory before a model file's
@@ -22,12 +23,14 @@ class Layer : public Initializable {
  public:
   static std::shared_ptr<Layer> linear(int64_t inputs, int64_t outputs);
   static std::shared_ptr<Layer> convolution(int64_t inputs, int64_t outputs, int64_t kernel);
-  explicit Layer(const at::Tensor& empty_weight);
+  // A convolution without a bias.
+  static std::shared_ptr<Layer> filters(int64_t inputs, int64_t outputs, int64_t kernel);
+  Layer(const at::Tensor& empty_weight, bool with_bias);
 
   void initialize(const std::string& scheme, const at::Generator& generator) override;
   // As a linear layer, then a leaky ReLU of that slope.
   at::Tensor project(const at::Tensor& rows, double slope = kernels::no_activation) const {
-    return kernels::linear(rows, weight, bias, slope);
+    return kernels::linear(rows, weight.flatten(1), bias, slope);
   }
 
   at::Tensor weight, bias;
@@ -39,10 +42,17 @@ class BatchNorm : public Initializable {
   explicit BatchNorm(int64_t features);
 
   void initialize(const std::string& scheme, const at::Generator& generator) override;
-  at::Tensor forward(const at::Tensor& input);
+  at::Tensor forward(const at::Tensor& input, kernels::Activation activation = kernels::Activation::none);
+  bool measures_batches() const { return is_training() && !keeps_statistics; }
+  // Grows whenever one of its tensors changes.
+  int64_t version() const;
+
+  kernels::NormTensors tensors;
+  double momentum = 0.1;
+  bool keeps_statistics = false;  // in training too
 
  private:
-  at::Tensor weight_, bias_, mean_, variance_, batches_;
+  at::Tensor batches_;
 };
 
 }  // namespace imgnet

@@ -40,7 +40,7 @@ Mlp::Mlp(ImageShape input, int64_t classes, const Options& options)
     dense_.push_back(add_hidden(fmt::format("fc{}", dense_.size() + 1), inputs, width, batch_norm));
     inputs = width;
   }
-  output_ = register_module(fmt::format("fc{}", dense_.size() + 1), Layer::linear(inputs, classes));
+  add_head(fmt::format("fc{}", dense_.size() + 1), inputs, classes);
 }
 
 Mlp::Hidden Mlp::add_hidden(const std::string& name, int64_t inputs, int64_t outputs, bool batch_norm) {
@@ -52,7 +52,7 @@ void Mlp::adapt_to(const at::Tensor& images) {
   if (whitening_) whitening_->fit(cut_patches(images.permute({0, 2, 3, 1}), patch_side(0)).flatten(0, 1));
 }
 
-at::Tensor Mlp::forward(const at::Tensor& images) {
+at::Tensor Mlp::features(const at::Tensor& images) {
   at::Tensor x = local_layers(images.permute({0, 2, 3, 1})).flatten(1);
   at::Generator generator;
   if (is_training() && dropout_ > 0) {
@@ -63,7 +63,7 @@ at::Tensor Mlp::forward(const at::Tensor& images) {
     x = dense_layer(hidden, x);
     if (generator.defined()) x = x * at::empty_like(x).bernoulli_(1 - dropout_, generator).div_(1 - dropout_);
   }
-  return output_->project(x);
+  return x;
 }
 
 at::Tensor Mlp::local_layers(at::Tensor grid) {

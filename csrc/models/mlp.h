@@ -4,8 +4,7 @@
 
 #include "base/options.h"
 #include "image/shape.h"
-#include "models/layers.h"
-#include "models/model.h"
+#include "models/network.h"
 #include "models/whitening.h"
 
 namespace imgnet {
@@ -14,13 +13,14 @@ namespace imgnet {
 //
 // It may begin with local layers, in which a unit sees one patch of the layer below: 4 x 4 whitened pixels,
 // then 2 x 2 patches. Each patch has weights of its own, so these are no convolutions.
-class Mlp : public Model {
+class Mlp : public Network {
  public:
   Mlp(ImageShape input, int64_t classes, const Options& options);
 
-  at::Tensor forward(const at::Tensor& images) override;
+  at::Tensor features(const at::Tensor& images) override;
   void adapt_to(const at::Tensor& images) override;
   void reseed(uint64_t seed) override { seed_ = seed; }
+  bool repeats_exactly() const override { return dropout_ == 0; }
   bool has_fused_kernels() const override { return local_.empty(); }
 
  private:
@@ -36,7 +36,6 @@ class Mlp : public Model {
 
   std::shared_ptr<Whitening> whitening_;
   std::vector<Hidden> local_, dense_;
-  std::shared_ptr<Layer> output_;
   std::string activation_;
   double dropout_;
   uint64_t seed_ = 0;

@@ -16,7 +16,13 @@ NamedTensors Model::state() const {
   return tensors;
 }
 
-void copy_tensors(const NamedTensors& source, const NamedTensors& own) {
+NamedTensors Model::copy_of_state() const {
+  NamedTensors copies;
+  for (const auto& [name, tensor] : state()) copies[name] = tensor.detach().clone();
+  return copies;
+}
+
+void check_tensors(const NamedTensors& source, const NamedTensors& own) {
   for (const auto& [name, tensor] : own) {
     const auto found = source.find(name);
     if (found == source.end()) throw Error("the weights lack \"{}\".", name);
@@ -29,6 +35,10 @@ void copy_tensors(const NamedTensors& source, const NamedTensors& own) {
     if (!own.contains(entry.first))
       throw Error("the weights hold \"{}\", which the model lacks.", entry.first);
   }
+}
+
+void copy_tensors(const NamedTensors& source, const NamedTensors& own) {
+  check_tensors(source, own);
   const at::NoGradGuard no_grad;
   for (const auto& [name, tensor] : own) tensor.copy_(source.at(name));
 }

@@ -10,8 +10,10 @@ namespace imgnet {
 
 using NamedTensors = std::map<std::string, at::Tensor>;
 
-// Copies each tensor of `source` into its namesake. Unless names and shapes all match, throws and copies
-// nothing.
+// Throws unless the names and shapes all match.
+void check_tensors(const NamedTensors& source, const NamedTensors& own);
+
+// Copies each tensor of `source` into its namesake. Where check_tensors would throw, copies nothing.
 void copy_tensors(const NamedTensors& source, const NamedTensors& own);
 
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
@@ -19,18 +21,24 @@ class Model : public torch::nn::Module {
  public:
   // Float N x C x H x W images to N x classes scores, whose softmax is the probabilities.
   virtual at::Tensor forward(const at::Tensor& images) = 0;
+  // The scores that prediction gives, which may join several views of each image.
+  virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
+  virtual int64_t view_count() const { return 1; }
   // Sets what depends on the data, from a sample of training images, before the first step.
   virtual void adapt_to(const at::Tensor& /*images*/) {}
   // Fixes the random draws of the next forward pass.
   virtual void reseed(uint64_t /*seed*/) {}
+  // Whether every step runs the same operators, with no random draws, so that a GPU can replay it.
+  virtual bool repeats_exactly() const { return false; }
   // Whether its fp32 CPU kernels beat ATen's in bf16.
   virtual bool has_fused_kernels() const { return false; }
 
   // Parameters and buffers, by their names in PyTorch; they are the model's own, not copies.
   virtual NamedTensors state() const;
+  NamedTensors copy_of_state() const;
   void load_state(const NamedTensors& source) const { copy_tensors(source, state()); }
   // `scheme` is the init option.
-  void initialize(const std::string& scheme, uint64_t seed);
+  virtual void initialize(const std::string& scheme, uint64_t seed);
 };
 
 }  // namespace imgnet

@@ -2,19 +2,22 @@
 
 #include "base/errors.h"
 #include "models/convnet.h"
+#include "models/fastnet.h"
 #include "models/mlp.h"
+#include "models/mobilenet.h"
+#include "models/resnet.h"
 #include "models/vgg.h"
 
 namespace imgnet {
 namespace {
 
 struct ModelKind {
-  int64_t side;
-  std::shared_ptr<Model> (*make)(const Options&, ImageShape, int64_t);
+  std::pair<int64_t, int64_t> sides;
+  std::shared_ptr<Network> (*make)(const Options&, ImageShape, int64_t);
 };
 
 template <typename Net>
-std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64_t classes) {
+std::shared_ptr<Network> construct(const Options& options, ImageShape input, int64_t classes) {
   if constexpr (std::is_constructible_v<Net, ImageShape, int64_t>) {
     return std::make_shared<Net>(input, classes);
   } else {
@@ -22,7 +25,13 @@ std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64
   }
 }
 
-std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*input*/, int64_t /*classes*/) {
+template <int Layers>
+std::shared_ptr<Network> construct_resnet(const Options& /*options*/, ImageShape input, int64_t classes) {
+  return std::make_shared<ResNet>(input, classes, Layers);
+}
+
+std::shared_ptr<Network> refuse_custom(const Options& /*options*/, ImageShape /*input*/,
+                                       int64_t /*classes*/) {
   throw UsageError(
       "the model is a custom torch.nn.Module, whose code is not stored.\n"
       "Pass it in Python, as model= to imgnet.train or imgnet.load.");
@@ -30,10 +39,14 @@ std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*in
 
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {64, construct<ConvNet>}},
-      {"mlp", {32, construct<Mlp>}},
-      {"vgg", {64, construct<Vgg>}},
-      {"custom", {64, refuse_custom}},
+      {"convnet", {{64, 64}, construct<ConvNet>}},
+      {"mlp", {{32, 32}, construct<Mlp>}},
+      {"vgg", {{64, 64}, construct<Vgg>}},
+      {"fastnet", {{32, 128}, construct<FastNet>}},
+      {"mobilenetv3", {{128, 224}, construct<MobileNetV3>}},
+      {"resnet18", {{128, 224}, construct_resnet<18>}},
+      {"resnet50", {{128, 224}, construct_resnet<50>}},
+      {"custom", {{64, 64}, refuse_custom}},
   };
   return kinds;
 }
@@ -42,7 +55,8 @@ const ModelKind& kind_of(const Options& options) { return model_kinds().at(optio
 
 }  // namespace
 
-std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
+std::shared_ptr<Network> make_model(const Options& options, ImageShape input, int64_t classes) {
+  const c10::InferenceMode counting_versions(false);  // packed filters rely on them
   return kind_of(options).make(options, input, classes);
 }
 
@@ -55,6 +69,13 @@ Json architecture_of(const Options& options) {
   return architecture;
 }
 
-int64_t usual_side(const Options& options) { return kind_of(options).side; }
+std::pair<int64_t, int64_t> usual_sides(const Options& options) { return kind_of(options).sides; }
+
+const std::map<std::string, std::string>& usual_weights() {
+  static const std::map<std::string, std::string> names{{"mobilenetv3", "timm/mobilenetv3_large_100.ra_in1k"},
+                                                        {"resnet18", "timm/resnet18.a1_in1k"},
+                                                        {"resnet50", "timm/resnet50.a1_in1k"}};
+  return names;
+}
 
 }  // namespace imgnet

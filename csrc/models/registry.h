@@ -4,17 +4,20 @@
 
 #include "base/options.h"
 #include "image/shape.h"
-#include "models/model.h"
+#include "models/network.h"
 
 namespace imgnet {
 
 // The model that the `model` option names, without weights.
-std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes);
+std::shared_ptr<Network> make_model(const Options& options, ImageShape input, int64_t classes);
 
 // The options that make_model reads for that model: what a model file must record.
 Json architecture_of(const Options& options);
 
-// The image side that the model takes when size is auto.
-int64_t usual_side(const Options& options);
+// When size is auto, the model takes the images' own side within this range.
+std::pair<int64_t, int64_t> usual_sides(const Options& options);
+
+// The models that start from pretrained weights, with those weights' names on the Hugging Face hub.
+const std::map<std::string, std::string>& usual_weights();
 
 }  // namespace imgnet

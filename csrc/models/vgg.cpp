@@ -21,13 +21,18 @@ Vgg::Vgg(ImageShape input, int64_t classes) {
     }
   }
   width *= (input.height / reduction) * (input.width / reduction);
-  for (const int64_t outputs : std::initializer_list<int64_t>{2000, 1000, 100, classes}) {
-    head_.push_back(register_module(fmt::format("fc{}", head_.size() + 1), Layer::linear(width, outputs)));
+  for (const int64_t outputs : std::initializer_list<int64_t>{2000, 1000, 100}) {
+    dense_.push_back(register_module(fmt::format("fc{}", dense_.size() + 1), Layer::linear(width, outputs)));
     width = outputs;
   }
+  add_head("fc4", width, classes);
 }
 
 at::Tensor Vgg::forward(const at::Tensor& images) {
+  return at::log_softmax(Network::forward(images), 1, at::kFloat);
+}
+
+at::Tensor Vgg::features(const at::Tensor& images) {
   at::Tensor x = images;
   for (const auto& group : groups_) {
     for (const auto& layer : group) {
@@ -37,9 +42,8 @@ at::Tensor Vgg::forward(const at::Tensor& images) {
     }
   }
   x = x.flatten(1);
-  for (const auto& layer : head_)
-    x = layer->project(x, layer == head_.back() ? kernels::no_activation : kernels::relu);
-  return at::log_softmax(x, 1, at::kFloat);
+  for (const auto& layer : dense_) x = layer->project(x, kernels::relu);
+  return x;
 }
 
 }  // namespace imgnet

@@ -4,6 +4,9 @@
 
 namespace imgnet {
 
+// From one patch a row: the energy along each principal direction, rising, and the directions as columns.
+std::pair<at::Tensor, at::Tensor> principal_directions(const at::Tensor& patches);
+
 // A fixed matrix that decorrelates the values in a patch of pixels. Neighbouring pixels are nearly equal,
 // which otherwise leaves fine detail with tiny gradients.
 class Whitening : public Initializable {

@@ -1,7 +1,5 @@
 #include "store/model_file.h"
 
-#include <algorithm>
-
 #include "base/errors.h"
 #include "base/options.h"
 #include "models/registry.h"
@@ -10,7 +8,7 @@
 namespace imgnet {
 namespace {
 
-constexpr int model_format_version = 1;
+constexpr int model_format_version = 2;
 
 Json parse_field(const TensorFile& file, const std::string& key) {
   if (!file.metadata.contains(key)) throw Error("its metadata lacks \"{}\".", key);
@@ -26,10 +24,7 @@ Preprocessing parse_preprocessing(const Json& json) {
       Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
   Preprocessing result{
       {checked.integer("channels"), json["height"], json["width"]}, json.at("mean"), json.at("std")};
-  if (std::ssize(result.mean) != result.shape.channels || result.deviation.size() != result.mean.size() ||
-      std::ranges::min(result.deviation) <= 0) {
-    throw Error("its mean and std do not suit its channels.");
-  }
+  result.check();
   return result;
 }
 
@@ -46,6 +41,15 @@ void blaming_file(const fs::path& path, const char* fault, const Step& step) {
 
 }  // namespace
 
+at::Tensor Classifier::choose(const at::Tensor& probabilities) const {
+  return threshold == 0.5 ? probabilities.argmax(1) : probabilities.select(1, 1).gt(threshold).to(at::kLong);
+}
+
+void check_threshold(double threshold, size_t classes) {
+  const Options in_range(Json{{"threshold", threshold}});
+  if (threshold != 0.5 && classes != 2) throw UsageError("threshold is for two classes, not {}.", classes);
+}
+
 void write_model_file(const fs::path& path, const Classifier& classifier) {
   const auto& [shape, mean, deviation] = classifier.preprocessing;
   const Json preprocessing{{"channels", shape.channels},
@@ -56,7 +60,8 @@ void write_model_file(const fs::path& path, const Classifier& classifier) {
   TensorFile file{classifier.model->state(),
                   {{"architecture", to_text(classifier.architecture)},
                    {"classes", to_text(classifier.classes)},
-                   {"preprocessing", to_text(preprocessing)}}};
+                   {"preprocessing", to_text(preprocessing)},
+                   {"threshold", to_text(classifier.threshold)}}};
   stamp_format(file, "model", model_format_version);
   write_safetensors(path, file);
 }
@@ -77,6 +82,9 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
     parse_field(file, "classes").get_to(classifier.classes);
     if (classifier.classes.size() < 2) throw Error("it names fewer than two classes.");
     classifier.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
+    if (file.metadata.at("format_version") != "1")
+      parse_field(file, "threshold").get_to(classifier.threshold);
+    check_threshold(classifier.threshold, classifier.classes.size());
   });
   const bool is_custom = classifier.architecture == Json{{"model", "custom"}};
   if (custom == nullptr && is_custom) {

@@ -19,7 +19,14 @@ struct Classifier {
   Json architecture;
   std::vector<std::string> classes;
   Preprocessing preprocessing;
+  double threshold = 0.5;  // of two classes, the second is chosen when its probability is above this
+
+  // The class chosen for each row of probabilities.
+  at::Tensor choose(const at::Tensor& probabilities) const;
 };
+
+// Throws unless a model of that many classes can have that threshold.
+void check_threshold(double threshold, size_t classes);
 
 void write_model_file(const fs::path& path, const Classifier& classifier);
 

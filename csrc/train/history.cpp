@@ -3,8 +3,20 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
+
+#include "base/text.h"
 
 namespace imgnet {
+namespace {
+
+std::string describe(const Metrics& metrics) {
+  std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
+  if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
+  return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
+}
+
+}  // namespace
 
 Json history_rows(const History& history) {
   Json rows = Json::array();
@@ -22,10 +34,18 @@ Json history_rows(const History& history) {
   return rows;
 }
 
-std::string describe(const Metrics& metrics) {
-  std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
-  if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
-  return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
+std::string describe_full(const Json& metrics) {
+  const Metrics main = nlohmann::json(metrics);
+  std::string text = fmt::format("{} ({} images)", describe(main), main.count);
+  // Accuracy says enough where classes are about equally common.
+  if (metrics["majority"].get<double>() * static_cast<double>(metrics["recall"].size()) < 1.2) return text;
+  std::multimap<double, std::string> by_recall;
+  for (const auto& [name, recall] : metrics["recall"].items()) by_recall.emplace(recall, name);
+  std::vector<std::string> worst_first;
+  for (const auto& [recall, name] : by_recall)
+    worst_first.push_back(fmt::format("{} {:.1f}%", name, 100 * recall));
+  return text + fmt::format("\n  recall: {}; always guessing the commonest class scores {:.1f}%",
+                            listing(worst_first), 100 * metrics["majority"].get<double>());
 }
 
 std::string describe(const EpochRecord& record, int64_t epochs) {

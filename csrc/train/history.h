@@ -8,7 +8,7 @@
 
 namespace imgnet {
 
-// Epoch 0 is the untrained net. A `val` of count 0 means that there is no validation data.
+// Epoch 0 is the untrained net, or a pretrained one with its head fitted. A `val` of count 0 was not scored.
 struct EpochRecord {
   int64_t epoch = 0;
   Metrics train, val;
@@ -22,7 +22,8 @@ using History = std::vector<EpochRecord>;
 // One flat object an epoch, with history.csv's columns.
 Json history_rows(const History& history);
 
-std::string describe(const Metrics& metrics);
+// Of what full_metrics returns.
+std::string describe_full(const Json& metrics);
 std::string describe(const EpochRecord& record, int64_t epochs);
 
 }  // namespace imgnet

@@ -5,22 +5,32 @@
 #include "base/hardware.h"
 #include "base/text.h"
 #include "data/layout.h"
-#include "data/sizing.h"
 #include "data/splits.h"
-#include "data/symmetry.h"
 #include "kernels/buffers.h"
 #include "models/registry.h"
+#include "train/calibration.h"
+#include "train/choices.h"
+#include "train/head.h"
+#include "train/starting_weights.h"
 #include "train/test_loop.h"
+#include "train/time_budget.h"
 #include "train/trainer.h"
 
 namespace imgnet {
 namespace {
 
-void check_combination(const Options& options) {
+void check_combination(const Options& options, const Dataset& found) {
   options.check_all_apply();
-  if (options.flag("batch_norm") && options.integer("batch_size") < 2) {
+  if (options.flag("batch_norm") && options["batch_size"] == 1) {
     throw UsageError("batch_norm needs a batch_size of 2 or more.");
   }
+  if (options["epochs"] == 0 && options["weights"] == "none") {
+    throw UsageError("epochs must be 1 or more, unless there are pretrained weights to fit a head on.");
+  }
+  if (options["model"] == "custom" && options.flag("calibrate")) {
+    throw UsageError("calibrate scales a model's last layer, which imgnet cannot find in a custom module.");
+  }
+  check_threshold(options.number("threshold"), found.classes.size());
 }
 
 Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, const Job& job,
@@ -28,6 +38,7 @@ Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, c
   Dataset dataset = decode(found, shape, job.fallback, observer);
   check_trainable(dataset);
   const std::vector<uint64_t> digests = image_digests(dataset);
+  if (options["val_fraction"] == "auto") options.set("val_fraction", choose_val_fraction(dataset));
   choose_validation(dataset, digests, options.number("val_fraction"), options.integer("seed"));
   if (const int64_t leaked = count_leaked(dataset, digests); leaked > 0) {
     dataset.notes.push_back(fmt::format(
@@ -36,14 +47,11 @@ Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, c
   const int64_t validating = std::ssize(dataset.indices(Split::val));
   if (validating < fewest_to_choose_by && options.text("keep") == "best" &&
       options.number("val_fraction") > 0) {
-    dataset.notes.push_back(fmt::format(
-        "{} validation images are too few to choose an epoch by, so the last weights are kept", validating));
+    dataset.notes.push_back(
+        fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept{}",
+                    validating, options.flag("calibrate") ? ", and confidences are not calibrated" : ""));
   }
-  if (options["flip"] == "auto") {
-    options.set("flip", !mirroring_misleads(dataset));
-    if (!options.flag("flip"))
-      dataset.notes.emplace_back("the classes seem to depend on left and right, so images are not mirrored");
-  }
+  choose_for_data(dataset, options);
   report_reading(dataset, observer);
   return dataset;
 }
@@ -60,31 +68,82 @@ void check_output(const Classifier& classifier, const at::Tensor& pixels) {
   }
 }
 
-void announce(const Dataset& dataset, const Classifier& classifier, const Options& options,
-              Observer& observer) {
+Classifier make_classifier(const Dataset& dataset, const Options& options, const Job& job,
+                           const std::optional<Pretrained>& pretrained) {
+  const c10::Device device = choose_device(options.text("device"));
+  Classifier classifier{job.custom_model, architecture_of(options), dataset.classes,
+                        pretrained ? pretrained->preprocessing.at_shape(dataset.shape())
+                                   : Preprocessing::fit(dataset, options.text("normalize")),
+                        options.number("threshold")};
+  if (job.custom_model) {
+    classifier.model->to(device);
+    check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
+    return classifier;
+  }
+  const std::shared_ptr<Network> network = make_model(options, dataset.shape(), std::ssize(dataset.classes));
+  network->initialize(options.text("init"), options.integer("seed"));
+  if (pretrained) network->load_body(pretrained->tensors);
+  network->to(device);
+  classifier.model = network;
+  return classifier;
+}
+
+void choose_precision(Options& options, const Model& model) {
+  if (options["precision"] != "auto") return;
+  const c10::Device device = choose_device(options.text("device"));
+  const bool gains = has_fast_bf16(device) && !(device.is_cpu() && model.has_fused_kernels());
+  options.set("precision", gains ? "bf16" : "fp32");
+}
+
+void announce(const Dataset& dataset, const Options& options, Observer& observer) {
   observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images",
                                dataset.classes.size(), listing(dataset.classes),
                                dataset.indices(Split::train).size(), dataset.indices(Split::val).size(),
                                dataset.indices(Split::test).size()));
-  observer.message(fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}",
-                               classifier.architecture["model"].get<std::string>(), options.text("size"),
-                               options.text("device"), options.text("precision"), options.integer("threads"),
-                               Augmentation(options).describe()));
+  std::string model = options.text("model");
+  if (model == "fastnet") model += " " + to_text(options["widths"]);
+  if (options["weights"] != "none") model += " from " + options.text("weights");
+  observer.message(fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}", model,
+                               options.text("size"), options.text("device"), options.text("precision"),
+                               options.integer("threads"), Augmentation(options).describe()));
 }
 
-Json metrics_json(const Metrics& metrics) { return nlohmann::json(metrics); }
+// Fits the head, and decides whether to go on and fine-tune.
+Start begin_transfer(const Classifier& classifier, const Dataset& dataset, Options& options,
+                     Observer& observer) {
+  Start start = fit_head(classifier, dataset, options, observer);
+  if (options["epochs"] != "auto") return start;
+  const bool room = has_room_to_gain(dataset, start.record.val);
+  options.set("epochs", room ? choose_tuning_epochs(dataset, options) : 0);
+  observer.message(room ? "fitted the head (epoch 0); fine-tuning may still gain"
+                        : "fitted the head (epoch 0); to fine-tune as well, set epochs");
+  return start;
+}
+
+// Calibrates the kept weights, and scores them as prediction will use them.
+Json final_metrics(const Trainer& trainer, const Classifier& classifier, const Options& options,
+                   Observer& observer) {
+  Model& model = *classifier.model;
+  Json metrics = Json::object();
+  if (const Pass val = trainer.scoring_pass(Split::val); val.size() > 0) {
+    at::Tensor scores = trainer.kept_val_scores();
+    if (!scores.defined() || model.view_count() > 1) scores = predicted_scores(model, val, observer);
+    if (options.flag("calibrate") && val.size() >= fewest_to_choose_by) {
+      const double factor = calibrating_factor(scores, val.targets(), options.flag("balance"));
+      dynamic_cast<Network&>(model).scale_scores(factor);
+      scores = scores * factor;
+    }
+    metrics["val"] = full_metrics(scores, val.targets(), classifier);
+  }
+  if (const Pass test = trainer.scoring_pass(Split::test); test.size() > 0)
+    metrics["test"] = full_metrics(predicted_scores(model, test, observer), test.targets(), classifier);
+  return metrics;
+}
 
 }  // namespace
 
 ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
-  const std::string size = options.text("size");
-  std::optional<ImageShape> chosen;
-  if (size != "auto") chosen = {3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
-  // A user's own module was most likely written for the images as they are.
-  if (!chosen && options["model"] == "custom") chosen = common_small_shape(dataset, fallback);
-  ImageShape shape = chosen ? *chosen : natural_shape(dataset, usual_side(options), fallback);
-  shape.channels = options.integer("channels");
-  return shape;
+  return choose_shape(dataset, with_model_recipe(options), fallback);
 }
 
 TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
@@ -92,42 +151,43 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
   check_trainable(found);
   std::optional<RunFolder> folder;
   if (job.write_files) folder.emplace(job.out, job.resume);
-  Options options = folder ? folder->merge_options(job.options) : job.options;
-  check_combination(options);
-  const c10::Device device = choose_device(options.text("device"));
+  const bool resuming = folder && folder->has_checkpoint();
+  Options options = with_model_recipe(folder ? folder->merge_options(job.options) : job.options);
+  options.set("device", choose_device(options.text("device")).str());
   const ScopedThreads threads(options.integer("threads"));
+  options.set("threads", threads.count());
   const kernels::ScopedBufferReuse reuse;
 
-  // The model comes before the images, so that a size too small for it fails at once.
-  const ImageShape shape = input_shape(found, options, job.fallback);
-  Classifier classifier{job.custom_model, architecture_of(options), found.classes, {}};
-  if (!job.custom_model) {
-    classifier.model = make_model(options, shape, std::ssize(found.classes));
-    classifier.model->initialize(options.text("init"), options.integer("seed"));
-  }
-  classifier.model->to(device);
+  // Whatever can fail without the images fails before they are read.
+  const std::optional<Pretrained> pretrained =
+      open_starting_weights(options, job.fetch_weights, resuming ? folder->model_file() : fs::path());
+  check_combination(options, found);
+  const ImageShape shape = choose_shape(found, options, job.fallback);
   options.set("size", {shape.height, shape.width});
-  options.set("device", device.str());
-  options.set("threads", threads.count());
-  if (options.text("precision") == "auto") {
-    const bool gains = has_fast_bf16(device) && !(device.is_cpu() && classifier.model->has_fused_kernels());
-    options.set("precision", gains ? "bf16" : "fp32");
+  if (const Json architecture = architecture_of(options);
+      !job.custom_model && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
+    const auto trial = make_model(options, shape, std::ssize(found.classes));
+    if (pretrained) trial->check_body(pretrained->tensors);
   }
 
   const Dataset dataset = prepare_data(found, shape, options, job, observer);
-  classifier.preprocessing = Preprocessing::fit(dataset, options.text("normalize"));
-  check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
-  announce(dataset, classifier, options, observer);
-  if (folder && !folder->has_checkpoint()) folder->write_setup(options, dataset);
+  const Classifier classifier = make_classifier(dataset, options, job, pretrained);
+  choose_precision(options, *classifier.model);
+  announce(dataset, options, observer);
+
+  std::optional<Start> start;
+  if (pretrained && !resuming) start = begin_transfer(classifier, dataset, options, observer);
+  if (pretrained) dynamic_cast<Network&>(*classifier.model).freeze(options.integer("freeze"));
+  if (options["time"] > 0 && options["steps"] == 0 && options["epochs"] != 0) {
+    fit_schedule_to(options.number("time") - stopwatch.seconds(), classifier, dataset, options, observer);
+  }
+  if (folder && !resuming) folder->write_setup(options, dataset);
 
   Trainer trainer(classifier, dataset, options, folder ? &*folder : nullptr, observer);
-  const Position& position = trainer.run();
-  Json metrics = Json::object();
-  const Metrics& val = position.history[position.kept_epoch].val;
-  if (val.count > 0) metrics["val"] = metrics_json(val);
-  if (const Metrics test = trainer.score_split(Split::test); test.count > 0)
-    metrics["test"] = metrics_json(test);
+  const Position& position = trainer.run(start);
+  Json metrics = final_metrics(trainer, classifier, options, observer);
   metrics["epoch"] = position.kept_epoch;
+  if (folder) write_model_file(folder->model_file(), classifier);
   metrics["seconds"] = stopwatch.seconds();
   if (folder) {
     folder->write_history(position.history);
@@ -140,9 +200,8 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
 std::string summarize(const TrainedRun& run) {
   std::string text;
   for (const char* split : {"val", "test"}) {
-    if (!run.metrics.contains(split)) continue;
-    const Metrics metrics = nlohmann::json(run.metrics[split]);
-    text += fmt::format("{}: {} ({} images)\n", split, describe(metrics), metrics.count);
+    if (run.metrics.contains(split))
+      text += fmt::format("{}: {}\n", split, describe_full(run.metrics[split]));
   }
   return text + fmt::format("saved the weights of epoch {} to {} ({:.1f} s)",
                             run.metrics["epoch"].get<int64_t>(), (run.folder / model_file_name).string(),

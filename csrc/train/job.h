@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "data/dataset.h"
 #include "store/model_file.h"
+#include "train/starting_weights.h"
 
 namespace imgnet {
 
@@ -19,6 +20,7 @@ struct Job {
   bool write_files = true;
   std::shared_ptr<Model> custom_model;  // trained in place; the model option must be "custom"
   FallbackDecoder fallback;
+  WeightsFetcher fetch_weights;
 };
 
 struct TrainedRun {

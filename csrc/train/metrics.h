@@ -6,8 +6,12 @@
 
 #include "base/json.h"
 #include "data/loader.h"
+#include "store/model_file.h"
 
 namespace imgnet {
+
+// With fewer validation images than this, whatever they would choose is mostly luck.
+inline constexpr int64_t fewest_to_choose_by = 20;
 
 struct Metrics {
   double accuracy = 0;
@@ -16,6 +20,13 @@ struct Metrics {
   int64_t count = 0;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metrics, accuracy, balanced_accuracy, loss, count)
+
+// From a row of class scores for each image. With no images the count is 0.
+Metrics measure(const at::Tensor& scores, const at::Tensor& targets);
+
+// The same under the classifier's threshold, with `recall` by class name and `majority`, the accuracy of
+// always guessing the commonest class.
+Json full_metrics(const at::Tensor& scores, const at::Tensor& targets, const Classifier& classifier);
 
 // A pass's results so far. They stay on the device: reading them would stall a GPU.
 struct Totals {

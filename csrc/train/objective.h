@@ -2,21 +2,23 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <vector>
+
 #include "base/options.h"
 
 namespace imgnet {
 
-// The mean loss of a batch of class scores. The default, plain cross-entropy, is what every score reports.
+// The mean loss of a batch of class scores.
 class Objective {
  public:
-  Objective() = default;
-  explicit Objective(const Options& options);
+  Objective(const Options& options, const std::vector<int64_t>& class_counts, c10::Device device);
 
   at::Tensor loss(const at::Tensor& scores, const at::Tensor& targets) const;
 
  private:
-  bool squared_error_ = false;
-  double smoothing_ = 0;
+  bool squared_error_;
+  double smoothing_;
+  at::Tensor shares_;  // of each class among the training images, if they are balanced
 };
 
 }  // namespace imgnet

@@ -8,25 +8,28 @@
 
 namespace imgnet {
 
-// SGD, Adam or AdamW, as in torch.optim, in fused steps. Its state is named tensors, so a checkpoint
-// stores it as it stores weights.
+// SGD, Adam or AdamW, as in torch.optim, in fused steps; or Muon for the filters, with AdamW for the rest.
+// Its state is named tensors, so a checkpoint stores it as it stores weights.
 class Optimizer {
  public:
   Optimizer(const Model& model, const Options& options);
 
+  void set_rate(double rate);
   // Updates the parameters that have a gradient, and drops the gradients.
-  void step(double rate);
+  void step();
   NamedTensors state() const;
 
  private:
   struct Slot {
     std::string name;
     at::Tensor parameter, momentum, variance, steps;
+    bool muon = false;
   };
 
   std::vector<Slot> slots_;
   std::string rule_;
-  double momentum_, decay_;
+  double momentum_, decay_, muon_share_;
+  at::Tensor rate_;  // on the parameters' device, where a replayed step can read it
 };
 
 }  // namespace imgnet

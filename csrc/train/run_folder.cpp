@@ -96,9 +96,10 @@ Options RunFolder::merge_options(const Options& given) const {
   if (!fs::exists(path_ / config_name)) return given;
   Options options = Options::from_file(path_ / config_name);
   for (const auto& [name, value] : given.given().items()) {
+    const bool fitted_to_time = options["time"] > 0 && (name == "epochs" || name == "steps");
     if (name == "device" || name == "threads") {
       options.set(name, value);
-    } else if (value != "auto" && value != options[name]) {
+    } else if (value != "auto" && !fitted_to_time && value != options[name]) {
       throw Error(
           "cannot resume {}: it has {} {}, not {}.\nLeave the option out, or choose a new out folder.",
           path_.string(), name, to_text(options[name]), to_text(value));

@@ -8,18 +8,22 @@
 
 namespace imgnet {
 
-// The learning rate at each step.
+// How long a run is, and its learning rate at each step. Epochs count from 1, and their steps from 0.
 class Schedule {
  public:
-  explicit Schedule(const Options& options);
+  Schedule(const Options& options, int64_t steps_an_epoch);
 
-  // Epochs count from 1, and an epoch's `steps` from 0.
-  double rate(int64_t epoch, int64_t step, int64_t steps) const;
+  int64_t steps() const { return steps_; }
+  // The last may be short.
+  int64_t epochs() const { return (steps_ + steps_an_epoch_ - 1) / steps_an_epoch_; }
+  int64_t steps_before(int64_t epoch) const { return std::min(steps_, (epoch - 1) * steps_an_epoch_); }
+  double rate(int64_t epoch, int64_t step) const;
 
  private:
   std::vector<double> rates_;  // one for each epoch; the last holds to the end
   std::string shape_;
-  int64_t epochs_;
+  double rise_;
+  int64_t steps_an_epoch_, steps_;
 };
 
 }  // namespace imgnet

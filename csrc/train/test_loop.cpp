@@ -3,7 +3,6 @@
 #include "base/hardware.h"
 #include "data/layout.h"
 #include "kernels/buffers.h"
-#include "train/objective.h"
 
 namespace imgnet {
 namespace {
@@ -14,22 +13,36 @@ Split most_held_out(const Dataset& dataset) {
 
 }  // namespace
 
-Metrics score(Model& model, const Pass& pass, Observer& observer) {
-  if (pass.size() == 0) return {};
+at::Tensor compute_rows(const Pass& pass, Observer& observer,
+                        const std::function<at::Tensor(const Batch&)>& rows) {
   const at::NoGradGuard no_grad;
-  model.eval();
-  Totals totals(pass);
+  at::Tensor all;
   for (int64_t step = 0; step < pass.steps(); ++step) {
     observer.throw_if_stopped();
     const Batch batch = pass.batch(step);
-    const at::Tensor scores = model.forward(batch.images);
-    totals.add(Objective().loss(scores, batch.targets), scores, batch);
+    const at::Tensor some = rows(batch);
+    if (step == 0) all = at::empty({pass.size(), some.size(1)}, some.options().dtype(at::kFloat));
+    all.narrow(0, batch.start, some.size(0)).copy_(some);
   }
-  return totals.mean(pass);
+  return all;
 }
 
-Metrics evaluate(const Predictor& predictor, const Dataset& dataset, std::optional<Split> split,
-                 const FallbackDecoder& fallback, Observer& observer) {
+at::Tensor single_view_scores(Model& model, const Pass& pass, Observer& observer) {
+  model.eval();
+  return compute_rows(pass, observer, [&](const Batch& batch) { return model.forward(batch.images); });
+}
+
+at::Tensor predicted_scores(Model& model, const Pass& pass, Observer& observer) {
+  model.eval();
+  const ScopedTask task(observer, "scoring", 0, pass.size());
+  return compute_rows(pass, observer, [&](const Batch& batch) {
+    observer.advance(batch.start);
+    return model.predict(batch.images);
+  });
+}
+
+Json evaluate(const Predictor& predictor, const Dataset& dataset, std::optional<Split> split,
+              const FallbackDecoder& fallback, Observer& observer) {
   const ScopedThreads threads(predictor.threads());
   const kernels::ScopedBufferReuse reuse;
   const Split chosen = split.value_or(most_held_out(dataset));
@@ -45,8 +58,9 @@ Metrics evaluate(const Predictor& predictor, const Dataset& dataset, std::option
   part = decode(part, predictor.shape(), fallback, observer);
   report_reading(part, observer);
   const Loader loader(part, classifier.preprocessing, predictor.device());
-  return score(*classifier.model,
-               loader.in_order(part.indices(chosen), scoring_batch_size(predictor.shape())), observer);
+  const Pass pass =
+      loader.in_order(part.indices(chosen), scoring_batch_size(predictor.shape(), predictor.device()));
+  return full_metrics(predicted_scores(*classifier.model, pass, observer), pass.targets(), classifier);
 }
 
 void report_reading(const Dataset& decoded, Observer& observer) {

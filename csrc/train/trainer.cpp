@@ -1,7 +1,5 @@
 #include "train/trainer.h"
 
-#include <ATen/autocast_mode.h>
-
 #include <cmath>
 
 #include "base/hardware.h"
@@ -14,28 +12,12 @@ namespace {
 
 constexpr double seconds_between_checkpoints = 50;
 
-class ScopedAutocast {
- public:
-  ScopedAutocast(c10::DeviceType device, bool bf16)
-      : device_(device),
-        was_enabled_(at::autocast::is_autocast_enabled(device)),
-        previous_type_(at::autocast::get_autocast_dtype(device)) {
-    at::autocast::set_autocast_enabled(device, bf16);
-    at::autocast::set_autocast_dtype(device, at::kBFloat16);
-  }
-  ScopedAutocast(const ScopedAutocast&) = delete;
-  ScopedAutocast& operator=(const ScopedAutocast&) = delete;
-  ~ScopedAutocast() {
-    at::autocast::clear_cache();  // its copies of the weights are stale after the step
-    at::autocast::set_autocast_enabled(device_, was_enabled_);
-    at::autocast::set_autocast_dtype(device_, previous_type_);
-  }
-
- private:
-  c10::DeviceType device_;
-  bool was_enabled_;
-  at::ScalarType previous_type_;
-};
+std::vector<int64_t> training_sample(const Dataset& dataset, uint64_t seed, size_t count) {
+  std::vector<int64_t> sample = dataset.indices(Split::train);
+  Random(seed, Draw::sample).shuffle(sample);
+  sample.resize(std::min(sample.size(), count));
+  return sample;
+}
 
 }  // namespace
 
@@ -49,42 +31,71 @@ Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Opt
       observer_(observer),
       device_(choose_device(options.text("device"))),
       seed_(options.integer("seed")),
+      pretrained_(options["weights"] != "none"),
       loader_(dataset, classifier.preprocessing, device_),
       augmentation_(options),
-      objective_(options),
-      schedule_(options),
+      objective_(options, dataset.class_counts(Split::train), device_),
+      schedule_(options, training_pass(1).steps()),
       optimizer_(model_, options),
-      totals_(training_pass(1)) {
-  for (const auto& [name, tensor] : model_.state()) kept_weights_[name] = tensor.detach().clone();
+      stepper_(model_, objective_, optimizer_, options),
+      totals_(training_pass(1)),
+      kept_weights_(model_.copy_of_state()) {
   if (folder != nullptr) position_.data_digest = fingerprint(dataset);
 }
 
-const Position& Trainer::run() {
+const Position& Trainer::run(const std::optional<Start>& start) {
   if (folder_ != nullptr && folder_->has_checkpoint()) {
     position_ = read_checkpoint(folder_->checkpoint_file(), position_.data_digest, tensor_groups());
     observer_.message(fmt::format("resuming after epoch {}", position_.history.size() - 1));
   } else {
-    score_untrained();
+    const Start first = start ? *start : score_untrained();
+    record(first.record, first.val_scores);
   }
-  const int64_t epochs = options_.integer("epochs");
-  const int64_t steps = training_pass(1).steps();
   const int64_t first = std::ssize(position_.history);
-  const ScopedTask task(observer_, "training", (first - 1) * steps + position_.step, epochs * steps);
+  const ScopedTask task(observer_, "training", schedule_.steps_before(first) + position_.step,
+                        schedule_.steps());
   try {
-    for (int64_t epoch = first; epoch <= epochs; ++epoch) run_epoch(epoch);
+    for (int64_t epoch = first; epoch <= schedule_.epochs() && !out_of_patience(); ++epoch) run_epoch(epoch);
   } catch (const Interrupted&) {
     if (folder_ == nullptr) throw;
     save_checkpoint();
     throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}",
                       folder_->path().string());
   }
+  if (std::ssize(position_.history) <= schedule_.epochs())
+    observer_.message(
+        fmt::format("stopped early, after {} epochs without a gain", options_.integer("patience")));
   model_.load_state(kept_weights_);
   return position_;
 }
 
-Metrics Trainer::score_split(Split split) {
-  const int64_t batch_size = scoring_batch_size(classifier_.preprocessing.shape);
-  return score(model_, loader_.in_order(dataset_.indices(split), batch_size), observer_);
+Pace Trainer::measure_pace(double seconds) {
+  const Pass pass = training_pass(1);
+  const auto seconds_a_step = [&](double at_least, int64_t fewest) {
+    const Stopwatch stopwatch;
+    int64_t steps = 0;
+    for (; steps < fewest || stopwatch.seconds() < at_least; ++steps) {
+      observer_.throw_if_stopped();
+      train_step(pass, 1, steps % std::max<int64_t>(1, pass.steps() - 1));
+    }
+    totals_.loss_sum.item<double>();  // waits for a GPU
+    return stopwatch.seconds() / static_cast<double>(steps);
+  };
+  model_.train();
+  seconds_a_step(0, device_.is_cpu() ? 1 : 4);  // the first steps also take memory and choose kernels
+  const double step = seconds_a_step(seconds, 2);
+
+  const int64_t batch_size = scoring_batch_size(classifier_.preprocessing.shape, device_);
+  const Pass sample = loader_.in_order(training_sample(dataset_, seed_, 2 * batch_size), batch_size);
+  single_view_scores(model_, sample, observer_).cpu();
+  const Stopwatch stopwatch;
+  single_view_scores(model_, sample, observer_).cpu();
+  return {step, stopwatch.seconds() / static_cast<double>(sample.size()), pass.steps()};
+}
+
+Pass Trainer::scoring_pass(Split split) const {
+  return loader_.in_order(dataset_.indices(split),
+                          scoring_batch_size(classifier_.preprocessing.shape, device_));
 }
 
 Pass Trainer::training_pass(int64_t epoch) const {
@@ -92,72 +103,98 @@ Pass Trainer::training_pass(int64_t epoch) const {
                           seed_, epoch);
 }
 
-void Trainer::score_untrained() {
+Start Trainer::score_untrained() {
   const Stopwatch stopwatch;
-  std::vector<int64_t> sample = dataset_.indices(Split::train);
-  Random(seed_, Draw::sample).shuffle(sample);
-  sample.resize(std::min<size_t>(sample.size(), 1000));
-  const Pass pass = loader_.in_order(sample, scoring_batch_size(classifier_.preprocessing.shape));
-  model_.adapt_to(pass.batch(0).images);
-  const Metrics train = score(model_, pass, observer_);
-  record({0, train, score_split(Split::val), 0, stopwatch.seconds()});
+  const Pass sample = loader_.in_order(training_sample(dataset_, seed_, 1000),
+                                       scoring_batch_size(classifier_.preprocessing.shape, c10::kCPU));
+  model_.adapt_to(sample.batch(0).images);
+  const Metrics train = measure(single_view_scores(model_, sample, observer_), sample.targets());
+  const Pass val = scoring_pass(Split::val);
+  const at::Tensor scores = single_view_scores(model_, val, observer_);
+  return {{0, train, measure(scores, val.targets()), 0, stopwatch.seconds()}, scores};
 }
 
 void Trainer::run_epoch(int64_t epoch) {
   const Stopwatch stopwatch;
-  const Pass pass = training_pass(epoch);
-  train_steps(pass, epoch);
-  const Metrics train = totals_.mean(pass);
-  const Metrics val = score_split(Split::val);
-  totals_ = Totals(pass);
-  position_.step = 0;
-  record({epoch, train, val, schedule_.rate(epoch, pass.steps() - 1, pass.steps()), stopwatch.seconds()});
-}
-
-void Trainer::train_steps(const Pass& pass, int64_t epoch) {
-  const at::AutoGradMode with_gradients(true);
-  const bool bf16 = options_.text("precision") == "bf16";
+  const Pass pass = training_pass(epoch).first_steps(schedule_.steps() - schedule_.steps_before(epoch));
   model_.train();
   for (int64_t& step = position_.step; step < pass.steps(); ++step) {
     observer_.throw_if_stopped();
     if (since_checkpoint_.seconds() > seconds_between_checkpoints) save_checkpoint();
-    const Batch batch = pass.batch(step);
-    model_.reseed(Random(seed_, Draw::dropout, epoch, step).bits());
-    const at::Tensor scores = [&] {
-      const ScopedAutocast autocast(device_.type(), bf16);
-      return model_.forward(batch.images);
-    }();
-    const at::Tensor loss = objective_.loss(scores, batch.targets);
-    loss.backward();
-    optimizer_.step(schedule_.rate(epoch, step, pass.steps()));
-    totals_.add(loss, scores, batch);
-    observer_.advance((epoch - 1) * pass.steps() + step + 1);
+    train_step(pass, epoch, step);
+    observer_.advance(schedule_.steps_before(epoch) + step + 1);
   }
+  EpochRecord finished{epoch, totals_.mean(pass), {}, schedule_.rate(epoch, pass.steps() - 1)};
+  at::Tensor scores;
+  if ((schedule_.epochs() - epoch) % options_.integer("validate_every") == 0) {
+    const Pass val = scoring_pass(Split::val);
+    scores = single_view_scores(model_, val, observer_);
+    finished.val = measure(scores, val.targets());
+  }
+  totals_.loss_sum.zero_();
+  position_.step = 0;
+  finished.seconds = stopwatch.seconds();
+  record(finished, scores);
 }
 
-void Trainer::record(const EpochRecord& epoch) {
+void Trainer::train_step(const Pass& pass, int64_t epoch, int64_t step) {
+  const Batch batch = pass.batch(step);
+  model_.reseed(Random(seed_, Draw::dropout, epoch, step).bits());
+  optimizer_.set_rate(schedule_.rate(epoch, step));
+  const auto [loss, scores] = stepper_.step(batch);
+  totals_.add(loss, scores, batch);
+}
+
+void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
   if (!std::isfinite(epoch.train.loss + epoch.val.loss)) {
-    const bool saved = folder_ != nullptr && position_.kept_epoch > 0;
     throw Error("the loss stopped being a number in epoch {}.{}\nThe rate is probably too high: lower lr.",
                 epoch.epoch,
-                saved ? fmt::format(" {} holds the weights of epoch {}.", folder_->model_file().string(),
-                                    position_.kept_epoch)
-                      : "");
+                folder_ != nullptr && has_kept()
+                    ? fmt::format(" {} holds the weights of epoch {}.", folder_->model_file().string(),
+                                  position_.kept_epoch)
+                    : "");
   }
   if (beats_kept(epoch)) {
     position_.kept_epoch = epoch.epoch;
     copy_tensors(model_.state(), kept_weights_);
+    kept_val_scores_ = val_scores;
     if (folder_ != nullptr) write_model_file(folder_->model_file(), classifier_);
   }
   position_.history.push_back(epoch);
   save_checkpoint();
   if (folder_ != nullptr) folder_->write_history(position_.history);
-  observer_.message(describe(epoch, options_.integer("epochs")));
+  observer_.message(describe(epoch, schedule_.epochs()));
   if (epochs_at_chance() == 3) {
     observer_.message(
         "note: for three epochs the net has scored exactly at chance; "
         "its units may be dead. Try a lower lr, init he, or another seed");
   }
+}
+
+// Epoch 0 is worth keeping only where it is a pretrained net with a fitted head.
+bool Trainer::has_kept() const {
+  return position_.kept_epoch > 0 || (pretrained_ && !position_.history.empty());
+}
+
+bool Trainer::beats_kept(const EpochRecord& epoch) const {
+  if (epoch.epoch == 0) return pretrained_;
+  if (!has_kept() || options_.text("keep") == "last") return true;
+  const Metrics& kept = position_.history[position_.kept_epoch].val;
+  return kept.count < fewest_to_choose_by ||
+         (epoch.val.count > 0 && std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) >
+                                     std::pair(kept.balanced_accuracy, -kept.loss));
+}
+
+bool Trainer::out_of_patience() const {
+  const int64_t patience = options_.integer("patience");
+  const History& history = position_.history;
+  if (patience == 0 || history.size() < 2 || history.back().val.count < fewest_to_choose_by) return false;
+  const auto best = std::max_element(history.begin() + (pretrained_ ? 0 : 1), history.end(),
+                                     [](const EpochRecord& a, const EpochRecord& b) {
+                                       return std::pair(a.val.balanced_accuracy, -a.val.loss) <
+                                              std::pair(b.val.balanced_accuracy, -b.val.loss);
+                                     });
+  return history.back().epoch - best->epoch >= patience;
 }
 
 int64_t Trainer::epochs_at_chance() const {
@@ -167,15 +204,6 @@ int64_t Trainer::epochs_at_chance() const {
   };
   const History& history = position_.history;
   return std::find_if(history.rbegin(), history.rend(), learning) - history.rbegin();
-}
-
-bool Trainer::beats_kept(const EpochRecord& epoch) const {
-  if (epoch.epoch == 0) return false;
-  if (position_.kept_epoch == 0 || options_.text("keep") == "last" || epoch.val.count < fewest_to_choose_by)
-    return true;
-  const Metrics& kept = position_.history[position_.kept_epoch].val;
-  return std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) >
-         std::pair(kept.balanced_accuracy, -kept.loss);
 }
 
 TensorGroups Trainer::tensor_groups() const {

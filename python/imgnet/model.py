@@ -45,6 +45,15 @@ class Model:
             f"Model({self._predictor.architecture}, input_shape={self.input_shape}, classes={self.classes})"
         )
 
+    @property
+    def threshold(self) -> float:
+        """Of two classes, the second is chosen when its probability is above this. `save` keeps it."""
+        return self._predictor.threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self._predictor.threshold = value
+
     def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
         """A prediction for each path, array, tensor or PIL image. An unreadable file is an error."""
         predictions = []
@@ -59,7 +68,7 @@ class Model:
         for pixels, errors in self._read(images):
             probabilities = self._predictor.probabilities(pixels)
             for row, best, error in zip(
-                probabilities.tolist(), probabilities.argmax(1).tolist(), errors, strict=True
+                probabilities.tolist(), self._predictor.choose(probabilities).tolist(), errors, strict=True
             ):
                 yield error or Prediction(
                     self.classes[best], row[best], dict(zip(self.classes, row, strict=True))
@@ -74,8 +83,8 @@ class Model:
             batches.append(self._predictor.normalize(pixels))
         return torch.cat(batches).contiguous().numpy()
 
-    def evaluate(self, data: Data, *, split: str | None = None, verbose: bool = True) -> dict[str, float]:
-        """Accuracy, balanced accuracy, loss and count on labelled data.
+    def evaluate(self, data: Data, *, split: str | None = None, verbose: bool = True) -> dict[str, Any]:
+        """Accuracy, balanced accuracy, recall by class, loss and count on labelled data.
 
         Where the data has splits and none is named, its test split is scored, or else its validation split.
         """
@@ -122,8 +131,16 @@ class Model:
 
 
 def load(
-    path: StrPath, *, model: torch.nn.Module | None = None, device: str = "auto", threads: int = 0
+    path: StrPath,
+    *,
+    model: torch.nn.Module | None = None,
+    device: str = "auto",
+    threads: int = 0,
+    threshold: float | None = None,
 ) -> Model:
     """Open a run folder or a model file. The weights of a custom module load into `model`."""
     custom = None if model is None else core.wrap_module(model)
-    return Model(core.Predictor(path, custom, {"device": device, "threads": threads}), model)
+    loaded = Model(core.Predictor(path, custom, {"device": device, "threads": threads}), model)
+    if threshold is not None:
+        loaded.threshold = threshold
+    return loaded

@@ -31,7 +31,7 @@ class Network:
 
     def __call__(self, images: torch.Tensor) -> torch.Tensor:
         self._model.reseed(int(torch.randint(2**62, (), generator=self._random)))
-        return self._model.forward(images)
+        return self._model.forward(images) if self._model.is_training() else self._model.predict(images)
 
     def state_dict(self, keep_vars: bool = False) -> dict[str, torch.Tensor]:
         return {
@@ -80,3 +80,27 @@ class VGG(Network):
     """The narrow VGG-style net. Returns log-probabilities."""
 
     name = "vgg"
+
+
+class FastNet(Network):
+    """The net of the `fast` recipe. Returns logits."""
+
+    name = "fastnet"
+
+
+class MobileNetV3(Network):
+    """MobileNetV3-Large, with random weights until `load_state_dict` gives it timm's. Returns logits."""
+
+    name = "mobilenetv3"
+
+
+class ResNet18(Network):
+    """As MobileNetV3."""
+
+    name = "resnet18"
+
+
+class ResNet50(Network):
+    """As MobileNetV3."""
+
+    name = "resnet50"

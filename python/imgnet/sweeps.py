@@ -8,9 +8,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from imgnet import weights
 from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
 from imgnet.images import StrPath
@@ -117,7 +119,14 @@ def _train_once(
 ) -> dict[str, Any]:
     options = options | {"size": shape[1:]}
     run = core.train(
-        dataset, options, out=None, resume=False, write_files=False, custom=None, reporter=_BarsOnly(reporter)
+        dataset,
+        options,
+        out=None,
+        resume=False,
+        write_files=False,
+        custom=None,
+        fetch_weights=partial(weights.fetch, reporter=reporter),
+        reporter=_BarsOnly(reporter),
     )
     return {"scores": run.history[run.metrics["epoch"]] | {"seconds": run.metrics["seconds"]}}
 

@@ -39,18 +39,20 @@ inline void move_image(const ImageGather image) {
   const Floats<4> scale =
       rgb ? Floats<4>{image.scale[0], image.scale[1] / 0x100, image.scale[2] / 0x10000} : Floats<4>{};
   const Floats<4> offset = rgb ? Floats<4>{image.offset[0], image.offset[1], image.offset[2]} : Floats<4>{};
+  const int64_t row_step = image.channels * (image.transposed ? 1 : image.width);
+  const int64_t column_step = image.channels * (image.transposed ? image.width : 1);
   for (int64_t y = 0; y < image.height; ++y) {
-    const uint8_t* const row = image.source + image.rows[y] * image.width * image.channels;
+    const uint8_t* const row = image.source + image.rows[y] * row_step;
     float* const target = image.target + y * image.width * image.channels;
     const int64_t quick = rgb && image.rows[y] + 1 < image.height ? image.width - 1 : 0;
     for (int64_t x = 0; x < quick; ++x)
-      convert_pixel(row + int64_t{3} * image.columns[x], scale, offset, target + 3 * x);
+      convert_pixel(row + column_step * image.columns[x], scale, offset, target + 3 * x);
     for (int64_t c = 0; c < image.channels; ++c) {
       const float factor = image.scale[c];
       const float shift = image.offset[c];
       for (int64_t x = quick; x < image.width; ++x) {
         target[x * image.channels + c] =
-            static_cast<float>(row[image.columns[x] * image.channels + c]) * factor + shift;
+            static_cast<float>(row[image.columns[x] * column_step + c]) * factor + shift;
       }
     }
   }

@@ -1,10 +1,14 @@
 #include "kernels/simd/table.h"
 
 #include "kernels/simd/adam.h"
+#include "kernels/simd/batch_norm.h"
 #include "kernels/simd/conv_pool.h"
+#include "kernels/simd/depthwise.h"
 #include "kernels/simd/gather.h"
 #include "kernels/simd/linear.h"
+#include "kernels/simd/patch_conv.h"
 #include "kernels/simd/sparse_product.h"
+#include "kernels/simd/winograd.h"
 
 #define IMGNET_QUOTE(name) #name
 #define IMGNET_NAME(name) IMGNET_QUOTE(name)
@@ -21,6 +25,17 @@ const Table table{
     .multiply = multiply,
     .adam_step = adam_step,
     .gather_image = gather_image,
+    .panel_width = panel_width,
+    .patch_conv = patch_conv,
+    .depthwise = depthwise,
+    .depthwise_backward = depthwise_backward,
+    .winograd_pack = winograd::pack_filters,
+    .winograd_unpack = winograd::unpack_gradient,
+    .winograd_forward = winograd::forward,
+    .winograd_backward = winograd::backward,
+    .norm_sums = norm_sums,
+    .norm_forward = norm_forward,
+    .norm_backward = norm_backward,
 };
 
 }  // namespace imgnet::simd::IMGNET_ISA

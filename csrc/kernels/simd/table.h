@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "kernels/simd/layers.h"
+
 // The vector kernels, which are compiled once for each instruction set. They take raw pointers and call
 // no shared inline code, which could otherwise carry AVX-512 instructions to a CPU without them.
 namespace imgnet::simd {
@@ -86,6 +88,7 @@ struct ImageGather {
   const float* scale;
   const float* offset;
   float* target;
+  bool transposed;  // source[columns[x]][rows[y]] instead
 };
 
 struct Table {
@@ -101,6 +104,21 @@ struct Table {
   void (*multiply)(const Product&, Block, float* scratch);
   void (*adam_step)(const AdamStep&, int64_t begin, int64_t end);
   void (*gather_image)(const ImageGather&);
+
+  // Each of these is described where it is defined.
+  int64_t panel_width;
+  void (*patch_conv)(const ConvForward&, int64_t begin, int64_t end, float* scratch);
+  void (*depthwise)(const ConvForward&, int64_t begin, int64_t end, float* spare);
+  void (*depthwise_backward)(const ConvBackward&, int64_t begin, int64_t end, float* spare);
+  void (*winograd_pack)(WinogradFilters, const float* taps, float* packed, int64_t begin, int64_t end);
+  void (*winograd_unpack)(WinogradFilters, const float* packed, float* taps, int64_t begin, int64_t end);
+  void (*winograd_forward)(const ConvForward&, const WinogradPlan&, WinogradFilters, int64_t begin,
+                           int64_t end, float* scratch);
+  void (*winograd_backward)(const ConvBackward&, const WinogradPlan&, WinogradFilters, int64_t begin,
+                            int64_t end, float* scratch);
+  void (*norm_sums)(NormRows, int64_t begin, int64_t end, float* sums);
+  void (*norm_forward)(NormRows, int64_t begin, int64_t end, float* output);
+  void (*norm_backward)(NormRows, const float* shifts, int64_t begin, int64_t end, float* result);
 };
 
 namespace generic {

@@ -60,6 +60,20 @@ IMGNET_INLINE Floats<> in_register(Floats<> vector) {
   return vector;
 }
 
+// Both give their second argument if either is not a number.
+IMGNET_INLINE Floats<> larger_of(Floats<> a, Floats<> b) { return a > b ? a : b; }
+IMGNET_INLINE Floats<> smaller_of(Floats<> a, Floats<> b) { return a < b ? a : b; }
+
+// An empty initialiser would clear the array in memory, and so keep it out of the registers.
+template <int Count>
+IMGNET_INLINE void set_to_zero(Floats<> (&vectors)[Count]) {
+  IMGNET_UNROLL for (int i = 0; i < Count; ++i) vectors[i] = Floats<>{};
+}
+
+IMGNET_INLINE void fill_zeros(float* target, int64_t count) {
+  __builtin_memset(target, 0, count * sizeof(float));
+}
+
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 

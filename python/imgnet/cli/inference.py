@@ -18,7 +18,7 @@ from imgnet.errors import ImgnetError, UsageError
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
 
 
-@with_options("device", "threads")
+@with_options("threshold", "device", "threads")
 def predict(
     run: Run,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders of them.")],
@@ -55,7 +55,7 @@ def predict(
         raise typer.Exit(1)
 
 
-@with_options("device", "threads")
+@with_options("threshold", "device", "threads")
 def evaluate(
     run: Run,
     data: Data,
@@ -70,7 +70,7 @@ def evaluate(
     from imgnet._native import core
 
     metrics = imgnet.load(run, **options).evaluate(data, split=split)
-    print(json.dumps(metrics) if as_json else f"{core.describe_metrics(metrics)} ({metrics['count']} images)")
+    print(json.dumps(metrics) if as_json else core.describe_metrics(metrics))
 
 
 def _images_at(path: Path) -> list[Path]:

@@ -6,15 +6,20 @@ from typing import Any
 from torch import nn
 
 from imgnet.twins.convnet import ConvNet
+from imgnet.twins.fastnet import FastNet
 from imgnet.twins.mlp import MLP
+from imgnet.twins.pretrained import TIMM_NAMES, from_timm
 from imgnet.twins.vgg import VGG
 
-__all__ = ["MLP", "VGG", "ConvNet", "build"]
+__all__ = ["MLP", "VGG", "ConvNet", "FastNet", "build"]
 
-TWINS: dict[str, type[nn.Module]] = {"convnet": ConvNet, "mlp": MLP, "vgg": VGG}
+TWINS: dict[str, type[nn.Module]] = {"convnet": ConvNet, "mlp": MLP, "vgg": VGG, "fastnet": FastNet}
 
 
 def build(architecture: Mapping[str, Any], input_shape: tuple[int, int, int], classes: int) -> nn.Module:
     """The twin of the model that a model file's `architecture` describes."""
     options = dict(architecture)
-    return TWINS[options.pop("model")](*input_shape, classes, **options)
+    model = options.pop("model")
+    if model in TIMM_NAMES:
+        return from_timm(model, input_shape[0], classes)
+    return TWINS[model](*input_shape, classes, **options)

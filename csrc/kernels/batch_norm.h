@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "kernels/activation.h"
+
+namespace imgnet::kernels {
+
+inline constexpr double norm_epsilon = 1e-5;
+
+struct NormTensors {
+  at::Tensor weight, bias, mean, variance;
+};
+
+// at::batch_norm, then the activation. In training it moves the mean and the variance by `momentum`.
+at::Tensor batch_norm(const at::Tensor& input, const NormTensors& norm, bool training, double momentum,
+                      Activation activation);
+
+// The same as x * scale + bias, outside training.
+std::pair<at::Tensor, at::Tensor> as_scale_and_bias(const NormTensors& norm);
+
+}  // namespace imgnet::kernels

@@ -1,0 +1,39 @@
+#include "models/backbone.h"
+
+namespace imgnet {
+
+ConvUnit Backbone::add_unit(const std::string& conv_name, const std::string& norm_name, UnitShape shape) {
+  shape.spec.padding = shape.kernel / 2;
+  const auto conv = add_part(
+      conv_name, Layer::filters(shape.spec.depthwise ? 1 : shape.inputs, shape.outputs, shape.kernel));
+  return {conv, add_part(norm_name, std::make_shared<BatchNorm>(shape.outputs)), shape.spec,
+          shape.activation};
+}
+
+at::Tensor Backbone::run_stages(at::Tensor x, size_t begin, size_t end) const {
+  for (size_t stage = begin; stage < end; ++stage) {
+    for (const Block& block : stages_[stage].blocks) x = block(x);
+  }
+  return x;
+}
+
+at::Tensor Backbone::features(const at::Tensor& images) {
+  const bool gradients = at::GradMode::is_enabled();
+  const size_t fixed = !gradients && !is_training() ? stages_.size() : images.requires_grad() ? 0 : frozen_;
+  const at::Tensor x = fixed == 0 ? images : in_cache_sized_groups(images, [&](const at::Tensor& few) {
+    return run_stages(few, 0, fixed);
+  });
+  return run_stages(x, fixed, stages_.size());
+}
+
+void Backbone::freeze(int64_t stages) {
+  frozen_ = std::min<size_t>(stages, stages_.size());
+  for (size_t stage = 0; stage < frozen_; ++stage) {
+    for (const auto& part : stages_[stage].parts) {
+      for (const at::Tensor& parameter : part->parameters()) parameter.set_requires_grad(false);
+      if (auto* const norm = part->as<BatchNorm>()) norm->keeps_statistics = true;
+    }
+  }
+}
+
+}  // namespace imgnet

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "models/conv_unit.h"
+#include "models/network.h"
+
+namespace imgnet {
+
+// A network of BatchNorm convolutions in stages, the last of which ends in the features.
+class Backbone : public Network {
+ public:
+  at::Tensor features(const at::Tensor& images) override;
+  void freeze(int64_t stages) override;
+  bool has_fused_kernels() const override { return true; }
+
+ protected:
+  using Block = std::function<at::Tensor(const at::Tensor&)>;
+  struct UnitShape {
+    int64_t inputs, outputs, kernel;
+    kernels::ConvSpec spec;  // but for the padding, which keeps the size
+    kernels::Activation activation;
+  };
+
+  // Parts and blocks join the stage last begun.
+  void begin_stage() { stages_.emplace_back(); }
+  void add_block(Block block) { stages_.back().blocks.push_back(std::move(block)); }
+  template <typename Part>
+  std::shared_ptr<Part> add_part(const std::string& name, std::shared_ptr<Part> part) {
+    stages_.back().parts.push_back(part);
+    return add(name, std::move(part));
+  }
+  ConvUnit add_unit(const std::string& conv_name, const std::string& norm_name, UnitShape shape);
+
+ private:
+  struct Stage {
+    std::vector<Block> blocks;
+    std::vector<std::shared_ptr<torch::nn::Module>> parts;
+  };
+
+  at::Tensor run_stages(at::Tensor x, size_t begin, size_t end) const;
+
+  std::vector<Stage> stages_;
+  size_t frozen_ = 0;
+};
+
+}  // namespace imgnet

@@ -1,0 +1,84 @@
+#include "models/mobilenet.h"
+
+#include <fmt/format.h>
+
+namespace imgnet {
+
+using kernels::Activation;
+
+struct MobileNetV3::BlockShape {
+  int64_t kernel, stride, expanded, squeezed, outputs;
+  Activation activation;
+};
+
+namespace {
+
+const std::vector<std::vector<MobileNetV3::BlockShape>>& mobilenet_stages() {
+  constexpr Activation relu = Activation::relu;
+  constexpr Activation swish = Activation::hardswish;
+  static const std::vector<std::vector<MobileNetV3::BlockShape>> stages{
+      {{3, 2, 64, 0, 24, relu}, {3, 1, 72, 0, 24, relu}},
+      {{5, 2, 72, 24, 40, relu}, {5, 1, 120, 32, 40, relu}, {5, 1, 120, 32, 40, relu}},
+      {{3, 2, 240, 0, 80, swish},
+       {3, 1, 200, 0, 80, swish},
+       {3, 1, 184, 0, 80, swish},
+       {3, 1, 184, 0, 80, swish}},
+      {{3, 1, 480, 120, 112, swish}, {3, 1, 672, 168, 112, swish}},
+      {{5, 2, 672, 168, 160, swish}, {5, 1, 960, 240, 160, swish}, {5, 1, 960, 240, 160, swish}}};
+  return stages;
+}
+
+}  // namespace
+
+MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
+  int64_t width = 16;
+  begin_stage();
+  add_block(add_unit("conv_stem", "bn1", {input.channels, width, 3, {.stride = 2}, Activation::hardswish}));
+  const ConvUnit spread = add_unit("blocks.0.0.conv_dw", "blocks.0.0.bn1",
+                                   {width, width, 3, {.depthwise = true}, Activation::relu});
+  const ConvUnit mix =
+      add_unit("blocks.0.0.conv_pw", "blocks.0.0.bn2", {width, width, 1, {}, Activation::none});
+  add_block([=](const at::Tensor& x) { return mix(spread(x), x); });
+
+  for (int stage = 1; const auto& shapes : mobilenet_stages()) {
+    begin_stage();
+    for (int block = 0; const BlockShape& shape : shapes) {
+      add_inverted_residual(fmt::format("blocks.{}.{}.", stage, block++), width, shape);
+      width = shape.outputs;
+    }
+    ++stage;
+  }
+
+  begin_stage();
+  add_block(add_unit("blocks.6.0.conv", "blocks.6.0.bn1", {width, 960, 1, {}, Activation::hardswish}));
+  const auto widen = add_part("conv_head", Layer::convolution(960, 1280, 1));
+  add_block([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); });
+  add_head("classifier", 1280, classes);
+}
+
+void MobileNetV3::add_inverted_residual(const std::string& name, int64_t inputs, const BlockShape& shape) {
+  const int64_t wide = shape.expanded;
+  const ConvUnit expand = add_unit(name + "conv_pw", name + "bn1", {inputs, wide, 1, {}, shape.activation});
+  const ConvUnit spread =
+      add_unit(name + "conv_dw", name + "bn2",
+               {wide, wide, shape.kernel, {.stride = shape.stride, .depthwise = true}, shape.activation});
+  const Block excite =
+      shape.squeezed > 0 ? squeeze_and_excite(name + "se.", wide, shape.squeezed) : std::identity();
+  const ConvUnit project =
+      add_unit(name + "conv_pwl", name + "bn3", {wide, shape.outputs, 1, {}, Activation::none});
+  const bool skips = shape.stride == 1 && inputs == shape.outputs;
+  add_block(
+      [=](const at::Tensor& x) { return project(excite(spread(expand(x))), skips ? x : at::Tensor()); });
+}
+
+Backbone::Block MobileNetV3::squeeze_and_excite(const std::string& name, int64_t channels, int64_t squeezed) {
+  const auto reduce = add_part(name + "conv_reduce", Layer::convolution(channels, squeezed, 1));
+  const auto expand = add_part(name + "conv_expand", Layer::convolution(squeezed, channels, 1));
+  return [=](const at::Tensor& x) {
+    const at::Tensor gate = at::hardsigmoid(expand->project(reduce->project(x.mean({2, 3}), kernels::relu)))
+                                .view({-1, channels, 1, 1});
+    return at::GradMode::is_enabled() ? x * gate : x.mul_(gate);
+  };
+}
+
+}  // namespace imgnet

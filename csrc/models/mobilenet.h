@@ -1,0 +1,20 @@
+#pragma once
+
+#include "image/shape.h"
+#include "models/backbone.h"
+
+namespace imgnet {
+
+// MobileNetV3-Large (Howard and others, 2019), with the tensor names of timm's mobilenetv3_large_100.
+class MobileNetV3 : public Backbone {
+ public:
+  MobileNetV3(ImageShape input, int64_t classes);
+
+  struct BlockShape;
+
+ private:
+  void add_inverted_residual(const std::string& name, int64_t inputs, const BlockShape& shape);
+  Block squeeze_and_excite(const std::string& name, int64_t channels, int64_t squeezed);
+};
+
+}  // namespace imgnet

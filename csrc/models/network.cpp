@@ -1,0 +1,34 @@
+#include "models/network.h"
+
+namespace imgnet {
+
+void Network::add_head(const std::string& name, int64_t features, int64_t classes) {
+  head_name_ = name;
+  head_ = add(name, Layer::linear(features, classes));
+}
+
+torch::nn::Module& Network::module_at(const std::string& path) {
+  if (!containers_.contains(path)) containers_[path] = add(path, std::make_shared<torch::nn::Module>());
+  return *containers_[path];
+}
+
+void Network::scale_scores(double factor) const {
+  for (const at::Tensor& parameter : head_->parameters()) parameter.detach().mul_(factor);
+}
+
+NamedTensors Network::as_own_state(NamedTensors source) const {
+  for (const auto& [name, own] : state()) {
+    // Some files leave out BatchNorm's counters, which change no result.
+    const bool uncounted = name.ends_with(".num_batches_tracked") && !source.contains(name);
+    if (uncounted || name.starts_with(head_name_ + ".")) source[name] = own;
+    // A grey image stands for three equal channels.
+    const auto found = source.find(name);
+    if (found != source.end() && own.dim() == 4 && own.size(1) == 1 && found->second.dim() == 4 &&
+        found->second.size(1) == 3) {
+      found->second = found->second.to(at::kFloat).sum(1, /*keepdim=*/true);
+    }
+  }
+  return source;
+}
+
+}  // namespace imgnet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "data/loader.h"
+#include "kernels/cuda_graph.h"
+#include "train/objective.h"
+#include "train/optimizer.h"
+
+namespace imgnet {
+
+// One training step: forward, loss, backward and update. A GPU spends longer launching these nets' kernels
+// than running them, so there the step is recorded once and replayed.
+class Stepper {
+ public:
+  struct Result {
+    at::Tensor loss, scores;  // valid until the next step
+  };
+
+  Stepper(Model& model, const Objective& objective, Optimizer& optimizer, const Options& options);
+
+  Result step(const Batch& batch);
+
+ private:
+  Result compute(const at::Tensor& images, const at::Tensor& targets);
+
+  Model& model_;
+  const Objective& objective_;
+  Optimizer& optimizer_;
+  bool bf16_;
+  int64_t batch_size_;
+  Batch recorded_batch_{};
+  Result recorded_result_;
+  std::unique_ptr<kernels::Replayer> replayer_;
+};
+
+}  // namespace imgnet

@@ -1,0 +1,49 @@
+#include "train/time_budget.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/trainer.h"
+
+namespace imgnet {
+namespace {
+
+// An epoch ends by writing the weights up to five times over.
+double seconds_to_save(const Model& model) {
+  constexpr double bytes_a_second = 500e6;
+  double bytes = 0;
+  for (const auto& [name, tensor] : model.state()) bytes += static_cast<double>(tensor.nbytes());
+  return 0.01 + 5 * bytes / bytes_a_second;
+}
+
+}  // namespace
+
+void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset& decoded, Options& options,
+                     Observer& observer) {
+  const Stopwatch stopwatch;
+  const Model& model = *classifier.model;
+  const NamedTensors before = model.copy_of_state();
+  options.set("epochs", 1);
+  const Pace pace =
+      Trainer(classifier, decoded, options, nullptr, observer).measure_pace(std::min(seconds / 40, 3.0));
+  model.load_state(before);
+
+  const auto images = [&](Split split) { return static_cast<double>(decoded.indices(split).size()); };
+  const auto views = static_cast<double>(model.view_count());
+  const double untrained = options["weights"] == "none" ? std::min(images(Split::train), 1000.0) : 0;
+  const double scored_once = untrained + (views + 1) * images(Split::val) + views * images(Split::test);
+  const double left =
+      0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model);
+  const double between_epochs =
+      pace.scoring * images(Split::val) / options.number("validate_every") + seconds_to_save(model);
+  const auto steps_an_epoch = static_cast<double>(pace.steps_an_epoch);
+  const double most = Options::declarations()["epochs"]["max"].get<double>() * steps_an_epoch;
+  const double steps =
+      std::floor(std::min({left / (pace.step + between_epochs / steps_an_epoch), most, 1e9}));
+  if (steps < 1) observer.message("note: reading and scoring the images leave no time to train; raise time");
+  const double fewest = options["weights"] == "none" ? 1 : 0;
+  options.set("steps", std::max(steps, fewest));
+  options.set("epochs", std::ceil(options.number("steps") / steps_an_epoch));
+}
+
+}  // namespace imgnet

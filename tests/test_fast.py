@@ -1,0 +1,83 @@
+"""The from-scratch recipe, and what it chooses from the data."""
+
+import imgnet
+import numpy as np
+import pytest
+import torch
+from helpers import PLAIN, Spy, random_arrays, same_weights
+from imgnet.tasks import shapes
+
+ONE_STEP = {"recipe": "fast", "steps": 1, "verbose": False}
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    images, labels = shapes.generate(3000)
+    return images, labels[:, 0]
+
+
+def test_small_images_are_learnt_from_scratch_and_the_model_gives_the_reported_score(drawn, device, capsys):
+    images, labels = drawn
+    data = {"train": (images[:2500], labels[:2500]), "val": (images[2500:], labels[2500:])}
+    result = imgnet.train(data, epochs=4, device=device)
+    assert "recipe fast" in capsys.readouterr().err
+    assert (result.config["turn"], result.config["views"]) == (True, "turned")
+    assert result.metrics["val"]["accuracy"] > 0.9
+    scored = result.model.evaluate(data)
+    assert scored["accuracy"] == result.metrics["val"]["accuracy"]
+    assert scored["loss"] == pytest.approx(result.metrics["val"]["loss"], rel=1e-3)
+    twin = result.model.to_torch()(torch.from_numpy(result.model.preprocess(list(images[:20])))).softmax(1)
+    ours = [list(prediction.probabilities.values()) for prediction in result.model.predict(list(images[:20]))]
+    np.testing.assert_allclose(ours, twin.detach(), atol=1e-4)
+
+
+def test_its_config_repeats_a_run_bit_for_bit():
+    first = imgnet.train(random_arrays(60, 32), epochs=2, device="cpu")
+    assert "auto" not in first.config.values()
+    assert same_weights(
+        first.path, imgnet.train(random_arrays(60, 32), config=first.path / "config.json").path
+    )
+
+
+def test_the_net_grows_with_the_images_and_their_number():
+    few, many, large = (
+        imgnet.train(random_arrays(*data), **ONE_STEP).config for data in [(40, 32), (9000, 32), (40, 128)]
+    )
+    assert many["widths"][-1] > few["widths"][-1]
+    assert many["batch_size"] > few["batch_size"]
+    assert many["epochs"] < few["epochs"]
+    assert large["size"] == "128x128"
+    assert len(large["widths"]) > len(few["widths"])
+
+
+def test_arrows_are_neither_mirrored_nor_turned():
+    random = np.random.default_rng(0)
+    directions = np.arange(1600) % 4
+    arrow = np.abs(np.arange(16) - 7.5)[:, None] < np.arange(16) / 2
+    images = random.integers(0, 60, (1600, 32, 32), np.uint8)
+    for image, direction, (y, x) in zip(images, directions, random.integers(4, 13, (1600, 2)), strict=True):
+        image[y : y + 16, x : x + 16][np.rot90(arrow, direction)] = 255
+    config = imgnet.train((images, directions), **ONE_STEP).config
+    assert (config["flip"], config["turn"], config["views"]) == (False, False, "single")
+
+
+def test_scenes_with_a_sky_are_not_turned(drawn):
+    images, labels = drawn
+    lit_from_above = (images * np.linspace(1, 0.3, 32)[:, None]).astype(np.uint8)
+    config = imgnet.train((lit_from_above, labels), **ONE_STEP).config
+    assert (config["flip"], config["turn"]) == (True, False)
+
+
+@pytest.mark.parametrize(("flip", "ways"), [(False, 4), (True, 8)])
+def test_turning_shows_each_orientation_and_mirrors_only_if_asked(flip, ways, instruction_set):
+    image = random_arrays(1, 6)[0][0]
+    spy = Spy(108)
+    data = (np.stack([image] * 100), np.arange(100) % 2)
+    imgnet.train(
+        data, model=spy, epochs=1, val_fraction=0, normalize="none", **PLAIN | {"flip": flip}, turn=True
+    )
+    seen = {shown.permute(1, 2, 0).round().byte().numpy().tobytes() for shown in torch.cat(spy.batches)}
+    allowed = [
+        np.rot90(side, quarters).tobytes() for side in (image, image[:, ::-1]) for quarters in range(4)
+    ]
+    assert seen == set(allowed[:ways])
