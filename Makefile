@@ -10,7 +10,7 @@ DEMO := build/demo
 demo: install
 	rm -rf $(DEMO)
 	$(BIN)/imgnet data shapes --out $(DEMO)/shapes
-	$(BIN)/imgnet train $(DEMO)/shapes --out $(DEMO)/run --epochs 15
+	$(BIN)/imgnet train $(DEMO)/shapes --out $(DEMO)/run
 	$(BIN)/imgnet predict $(DEMO)/run $$(for class in $(DEMO)/shapes/test/*; do ls $$class/* | head -2; done)
 
 test: check

@@ -56,7 +56,7 @@ def main() -> None:
     # First, since a child's peak counts the memory of the process that started it.
     commands = {
         "dogscats_train": [str(program_path("dogscats_train"))],
-        "imgnet train": [sys.executable, "-m", "imgnet", "train"],
+        "imgnet train": [sys.executable, "-m", "imgnet", "train", "--model=convnet"],
     }
     for name, command in commands.items():
         print(f"{name}: peak memory {peak_megabytes(command, arguments.folder):.0f} MB")

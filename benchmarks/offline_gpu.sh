@@ -3,9 +3,11 @@
 #
 #   benchmarks/offline_gpu.sh pack   on a connected Debian or Ubuntu machine: fills .offline/
 #   benchmarks/offline_gpu.sh run    on the GPU machine, in a copy of the checkout that has .offline/
+#   benchmarks/offline_gpu.sh run COMMAND...    builds, then runs that instead of the tests and the benchmark
 #
 # The GPU machine needs g++, CMake, Ninja, and a Python with torch, scikit-build-core, NumPy, Pillow,
-# matplotlib, requests, rich, typer, pytest, hypothesis and safetensors. The rest is carried.
+# matplotlib, requests, rich, typer, huggingface_hub, lxml, PyYAML, pytest, pytest-xdist, hypothesis,
+# safetensors and timm. The rest is carried.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 kit=$PWD/.offline
@@ -33,14 +35,15 @@ run() {
 
   local install=(python -m pip install --quiet --no-index --no-deps --ignore-installed)
   "${install[@]}" "$kit"/wheels/*.whl
-  "${install[@]}" --no-build-isolation .
+  "${install[@]}" --no-build-isolation --editable .
+  [[ $# == 0 ]] || exec "$@"
   local status=0
-  python -m pytest -q || status=$?
+  OMP_NUM_THREADS=2 python -m pytest -q -n logical || status=$?
   python benchmarks/training.py --images 5000
   return $status
 }
 
 case ${1:-} in
-  pack | run) "$1" ;;
+  pack | run) "$@" ;;
   *) echo "usage: $0 pack|run" >&2 && exit 2 ;;
 esac

@@ -17,7 +17,7 @@ from imgnet.tasks import shapes
 from torch.nn import functional
 
 NETS: dict[str, dict[str, Any]] = {
-    "convnet": {"size": 64, "batch_size": 64},
+    "convnet": {"model": "convnet", "size": 64, "batch_size": 64},
     "cifar10-classic": {"recipe": "cifar10-classic", "size": 32},
     "shapes-classic": {"recipe": "shapes-classic", "size": 32},
 }

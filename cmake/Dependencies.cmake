@@ -1,4 +1,4 @@
-# Defines the targets torch_core, cuda_graphs and json_headers, and finds JPEG, PNG and OpenMP.
+# Defines the targets torch_core and json_headers, and finds JPEG, PNG, OpenMP and perhaps CUDA_HEADERS.
 
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
@@ -41,13 +41,8 @@ target_link_libraries(torch_core INTERFACE
   # No symbol of libtorch is used, but loading it is what registers the CUDA backend.
   "-Wl,--push-state,--no-as-needed" "${TORCH_ROOT}/lib/libtorch.so" "-Wl,--pop-state")
 
-# CUDA graphs need CUDA's headers. A CUDA wheel of torch brings triton, which has them; without them steps are
-# launched one kernel at a time.
-add_library(cuda_graphs INTERFACE)
-find_path(CUDA_HEADERS crt/host_defines.h HINTS "${TORCH_ROOT}/../triton/backends/nvidia/include"
-          PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
-if(CUDA_HEADERS AND EXISTS "${TORCH_ROOT}/lib/libtorch_cuda.so")
-  target_include_directories(cuda_graphs SYSTEM INTERFACE "${CUDA_HEADERS}")
-  target_compile_definitions(cuda_graphs INTERFACE IMGNET_CUDA_GRAPHS)
-  target_link_libraries(cuda_graphs INTERFACE "${TORCH_ROOT}/lib/libtorch_cuda.so" "${TORCH_ROOT}/lib/libc10_cuda.so")
+# A CUDA wheel of torch lacks some of CUDA's headers, but brings triton, which has them.
+if(EXISTS "${TORCH_ROOT}/lib/libtorch_cuda.so")
+  find_path(CUDA_HEADERS crt/host_defines.h HINTS "${TORCH_ROOT}/../triton/backends/nvidia/include"
+            PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 endif()

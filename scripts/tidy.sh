@@ -9,4 +9,5 @@ find csrc -name '*.cpp' -printf '#include "%P"\n' | sort >build/everything.cpp
 clang-tidy --quiet --config-file=.clang-tidy build/everything.cpp -- -std=c++20 -Icsrc -Ibuild/editable/generated \
   -DFMT_HEADER_ONLY -DIMGNET_ISA=generic -DIMGNET_LANES=4 \
   -isystem "$packages/torch/include" -isystem "$packages/torch/include/torch/csrc/api/include" \
-  -isystem "$packages/nlohmann_json/include" -isystem "$python_headers"
+  -isystem "$packages/nlohmann_json/include" -isystem "$python_headers" \
+  -isystem "$packages/triton/backends/nvidia/include"

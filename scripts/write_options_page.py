@@ -24,6 +24,12 @@ This page is generated from `python/imgnet/options.json` by `make format`.
 
 
 def values_of(rule: dict[str, Any]) -> str:
+    return ("`auto`, " if rule.get("auto") else "") + fixed_values_of(rule)
+
+
+def fixed_values_of(rule: dict[str, Any]) -> str:
+    if rule["type"] in ("text", "names"):
+        return rule["type"] if rule["type"] == "text" else "a list of names"
     if "choices" in rule:
         return ", ".join(f"`{choice}`" for choice in rule["choices"])
     return "`true`, `false`" if rule["type"] == "bool" else f"{rule['min']} to {rule['max']}"

@@ -62,6 +62,16 @@ def settled_timm_model(name, **settings):
     return model.eval()
 
 
+def voc_text(objects, width, height, filename=""):
+    corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+    items = [
+        f"<object><name>{name}</name><bndbox>{corners.format(*box)}</bndbox></object>"
+        for name, box in objects
+    ]
+    size = f"<size><width>{width}</width><height>{height}</height></size>"
+    return f"<annotation><filename>{filename}</filename>{size}{''.join(items)}</annotation>"
+
+
 def read_csv(path):
     with Path(path).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

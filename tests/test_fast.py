@@ -81,3 +81,7 @@ def test_turning_shows_each_orientation_and_mirrors_only_if_asked(flip, ways, in
         np.rot90(side, quarters).tobytes() for side in (image, image[:, ::-1]) for quarters in range(4)
     ]
     assert seen == set(allowed[:ways])
+
+
+def test_images_that_show_nothing_of_their_classes_at_a_glance_are_not_turned():
+    assert imgnet.train(random_arrays(1500, 32), **ONE_STEP).config["turn"] is False

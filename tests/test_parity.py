@@ -169,3 +169,19 @@ def test_dropout_keeps_the_mean_and_acts_only_in_training():
     assert dropped.std(0).min() > 0.05
     assert whole.std(0).max() < 1e-6
     torch.testing.assert_close(dropped.mean(0), whole[0], atol=0.03, rtol=0)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("model", ["convnet", "fastnet"])
+def test_a_replayed_step_trains_as_a_launched_one(model):
+    options = {
+        "model": model,
+        "size": 64,
+        "epochs": 2,
+        "batch_size": 8,
+        "precision": "fp32",
+        "val_fraction": 0,
+    }
+    runs = [imgnet.train(random_arrays(44, 64), cuda_graph=replay, **options) for replay in (True, False)]
+    replayed, launched = ([row["train_loss"] for row in run.history] for run in runs)
+    assert replayed == pytest.approx(launched, rel=0.02)

@@ -220,3 +220,8 @@ def test_every_recipe_runs_and_reloads(photos, recipe, device):
     twin = run.model.to_torch()(torch.from_numpy(run.model.preprocess(paths))).softmax(1)
     ours = [list(prediction.probabilities.values()) for prediction in run.model.predict(paths)]
     torch.testing.assert_close(torch.tensor(ours), twin, atol=1e-4, rtol=0)
+
+
+def test_more_pixels_than_memory_are_refused_before_they_are_made():
+    with pytest.raises(imgnet.ImgnetError, match=r"GB of memory.*\nLower size"):
+        imgnet.train(random_arrays(100_000, 5), model="fastnet", size=4096)

@@ -13,6 +13,9 @@ c10::Device choose_device(const std::string& name);
 // Whether bf16 arithmetic is native, and so faster than fp32.
 bool has_fast_bf16(c10::Device device);
 
+// The most memory that this process could have, in bytes.
+int64_t memory_limit();
+
 // Sets torch's thread count, and puts the caller's back afterwards. 0 takes what the process may use.
 class ScopedThreads {
  public:

@@ -58,6 +58,17 @@ Parsed parse_numbers(const Json& rule, const Json& value, bool whole, char separ
   return items;
 }
 
+Parsed parse_names(const Json& value) {
+  Json names = Json::array();
+  for (const Json& item :
+       value.is_string() ? split_list(trim(value.get<std::string>(), " []"), ',') : value) {
+    const std::string name(trim(item.is_string() ? item.get<std::string>() : to_text(item), " "));
+    if (name.empty() || std::count(names.begin(), names.end(), name) > 0) return {};
+    names.push_back(name);
+  }
+  return names;
+}
+
 Parsed parse_value(const Json& rule, const Json& value) {
   const auto type = rule["type"].get<std::string>();
   const std::string word =
@@ -65,6 +76,7 @@ Parsed parse_value(const Json& rule, const Json& value) {
   if (word == "auto" && (rule["default"] == word || rule.contains("auto"))) return Json(word);
   if (type == "text" && value.is_string() && !word.empty()) return word == "none" ? Json(word) : value;
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
+  if (type == "names") return parse_names(value);
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
     const Parsed numbers = parse_numbers(rule, value, false);
@@ -86,6 +98,7 @@ Parsed parse_value(const Json& rule, const Json& value) {
 std::string expectation(const Json& rule) {
   const auto type = rule["type"].get<std::string>();
   if (type == "bool") return "true or false";
+  if (type == "names") return "a list of different names";
   if (type == "text") return "a name or a path";
   if (rule.contains("choices")) {
     std::vector<std::string> names;

@@ -14,7 +14,7 @@ constexpr uint64_t mix(uint64_t hash, uint64_t value) {
   return bits ^ (bits >> 31);
 }
 
-enum class Draw : uint8_t { weights, split, order, augmentation, dropout, sample };
+enum class Draw : uint8_t { weights, split, order, augmentation, dropout, sample, regions };
 
 // Draws that depend on their key alone, so resuming needs no generator state.
 class Random {

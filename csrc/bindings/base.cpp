@@ -2,6 +2,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "bindings/bindings.h"
+#include "models/registry.h"
 
 namespace imgnet::bindings {
 
@@ -30,10 +31,12 @@ void register_base(py::module_& module) {
       [](const std::vector<Json>& layers) {
         Options merged;
         for (const Json& layer : layers) merged.update(Options(layer));
-        merged.check_all_apply();
+        // Weights may yet decide the model.
+        if (merged.given().contains("model") || merged["weights"] == "auto") merged.check_all_apply();
         return merged.given();
       },
       "layers"_a);
+  module.def("is_detector", [](const Json& values) { return is_detector(Options(values)); }, "options"_a);
   module.def("read_options", [](const fs::path& path) { return Options::from_file(path).given(); }, "path"_a);
   module.def(
       "replace_file", [](const fs::path& path, const std::string& bytes) { replace_file(path, {bytes}); },

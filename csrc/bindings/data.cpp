@@ -18,6 +18,19 @@ Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, co
   return dataset;
 }
 
+// Each image is its path, class, split and box.
+Dataset dataset_of_boxes(std::string name, std::vector<std::string> classes,
+                         const std::vector<std::tuple<fs::path, int64_t, std::string, Box>>& images,
+                         const std::vector<std::pair<fs::path, std::string>>& skipped,
+                         std::vector<std::string> notes) {
+  classes.emplace_back(nothing_class);
+  Dataset dataset{std::move(name), std::move(classes), {}, {}, std::move(notes), {}};
+  for (const auto& [path, label, split, box] : images)
+    dataset.samples.push_back({path, label, split_named(split), box});
+  for (const auto& [path, reason] : skipped) dataset.skipped.push_back({path, reason});
+  return dataset;
+}
+
 template <typename Item, typename Convert>
 py::list list_of(const std::vector<Item>& items, const Convert& convert) {
   py::list result;
@@ -33,6 +46,8 @@ void register_data(py::module_& module) {
       .def_property_readonly("classes", [](const Dataset& self) { return list_of(self.classes, to_str); })
       .def_property_readonly("notes", [](const Dataset& self) { return list_of(self.notes, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
+      .def_static("of_boxes", &dataset_of_boxes, "name"_a, "classes"_a, "images"_a, "skipped"_a, "notes"_a)
+      .def("boxes", &Dataset::boxes)
       .def("labels", &Dataset::labels)
       .def("indices",
            [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
@@ -64,6 +79,14 @@ void register_data(py::module_& module) {
           "options"_a, "reporter"_a);
 
   module.attr("MAX_IMAGE_PIXELS") = max_image_pixels;
+  module.def("match_classes", &match_classes, "dataset"_a, "classes"_a);
+  module.def(
+      "split_of_folder",
+      [](const fs::path& name) {
+        const std::optional<Split> split = split_of_folder(name.string());
+        return split ? split_name(*split) : nullptr;
+      },
+      "name"_a);
   module.def("scan_folder", &scan_folder, "folder"_a, "known_classes"_a, without_gil());
   module.def(
       "find_images", [](const fs::path& folder) { return find_images(folder).files; }, "folder"_a,

@@ -40,7 +40,7 @@ void register_inference(py::module_& module) {
               const ScopedThreads threads(self.threads());
               return read_images(paths, self.shape(), decode_with_pillow, observer);
             });
-            return std::pair(images.pixels, Json(images.failures));
+            return std::tuple(images.pixels, Json(images.failures), images.sizes);
           },
           "paths"_a, "reporter"_a)
       .def(

@@ -1,4 +1,6 @@
 #include "bindings/bindings.h"
+#include "data/augmentation.h"
+#include "data/preprocessing.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/convolve.h"
 #include "kernels/dispatch.h"
@@ -12,6 +14,17 @@ void register_kernels(py::module_& module) {
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
   module.def("conv_pool_relu", &kernels::conv_pool_relu, "input"_a, "weight"_a, "bias"_a, "stride"_a,
              "height"_a, "width"_a, without_gil());
+  module.def(
+      "augment",
+      [](const at::Tensor& pixels, const at::Tensor& boxes, const Json& options) {
+        const ImageShape shape{pixels.size(3), pixels.size(1), pixels.size(2)};
+        const Preprocessing unit{shape, std::vector(shape.channels, 0.F), std::vector(shape.channels, 1.F)};
+        kernels::GatherPlan plan = unit.plan(at::arange(pixels.size(0), at::kLong));
+        const at::Tensor moved = boxes.clone(at::MemoryFormat::Contiguous);
+        Augmentation(Options(options)).draw(plan, moved, shape, 1);
+        return std::pair(kernels::gather_images(pixels.contiguous(), plan), moved);
+      },
+      "pixels"_a, "boxes"_a, "options"_a);
   module.def(
       "convolve",
       [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool) {

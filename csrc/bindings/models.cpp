@@ -19,8 +19,7 @@ void register_models(py::module_& module) {
 
   module.def(
       "make_model",
-      [](const Json& options, int64_t channels, int64_t height, int64_t width,
-         int64_t classes) -> std::shared_ptr<Model> {
+      [](const Json& options, int64_t channels, int64_t height, int64_t width, int64_t classes) {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);

@@ -14,7 +14,8 @@ class Augmentation {
   explicit Augmentation(const Options& options);
 
   // Changes each image of the plan by its own draw, which depends on the seed, the epoch and the image.
-  void draw(kernels::GatherPlan& plan, ImageShape shape, int64_t epoch) const;
+  // `boxes`, if defined, move with their images, and stay whole.
+  void draw(kernels::GatherPlan& plan, const at::Tensor& boxes, ImageShape shape, int64_t epoch) const;
   std::string describe() const;
 
  private:

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
+#include "base/hardware.h"
 #include "base/random.h"
 #include "image/pixels.h"
 
@@ -62,6 +64,14 @@ std::vector<int64_t> Dataset::indices(Split split) const {
   return found;
 }
 
+at::Tensor Dataset::boxes() const {
+  if (!has_boxes()) return {};
+  at::Tensor result = at::empty({std::ssize(samples), 4}, at::kFloat);
+  auto* next = result.data_ptr<float>();
+  for (const Sample& sample : samples) next = std::ranges::copy(sample.box, next).out;
+  return result;
+}
+
 std::vector<int64_t> Dataset::labels() const {
   std::vector<int64_t> result(samples.size());
   std::ranges::transform(samples, result.begin(), &Sample::label);
@@ -82,6 +92,11 @@ Dataset Dataset::select(const std::vector<int64_t>& kept) const {
 
 Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback,
                Observer& observer) {
+  if (const int64_t bytes = std::ssize(dataset.samples) * shape.values(); bytes > memory_limit()) {
+    throw Error("{} images of {}x{} need {:.1f} GB of memory, and there are {:.1f}.\nLower size.",
+                dataset.samples.size(), shape.height, shape.width, static_cast<double>(bytes) / 1e9,
+                static_cast<double>(memory_limit()) / 1e9);
+  }
   if (dataset.pixels.defined()) {
     Dataset resized = dataset;
     resized.pixels = fit_pixels(dataset.pixels, shape);
@@ -90,7 +105,7 @@ Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& 
   std::vector<fs::path> paths(dataset.samples.size());
   std::ranges::transform(dataset.samples, paths.begin(), &Sample::path);
   const ScopedTask task(observer, "reading images", 0, std::ssize(paths));
-  const auto [pixels, failures] = read_images(paths, shape, fallback, observer);
+  const auto [pixels, failures, sizes] = read_images(paths, shape, fallback, observer);
   check_losses(dataset, failures);
 
   // Gaps close in place: a copy would double the peak memory.
@@ -139,6 +154,8 @@ std::string fingerprint(const Dataset& dataset) {
   for (size_t i = 0; i < digests.size(); ++i) {
     hash = mix(mix(mix(hash, digests[i]), dataset.samples[i].label),
                static_cast<uint64_t>(dataset.samples[i].split));
+    if (!dataset.has_boxes()) continue;
+    for (const float side : dataset.samples[i].box) hash = mix(hash, std::bit_cast<uint32_t>(side));
   }
   return fmt::format("{} images of {} classes (hash {:016x})", digests.size(), dataset.classes.size(), hash);
 }

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/observer.h"
+#include "image/box.h"
 #include "image/reader.h"
 #include "image/shape.h"
 
@@ -18,10 +19,14 @@ enum class Split : uint8_t { train, val, test };
 const char* split_name(Split split);
 Split split_named(const std::string& name);
 
+// The last class of data with boxes: that of background images.
+inline constexpr const char* nothing_class = "";
+
 struct Sample {
   fs::path path;  // for an image that came as an array, a name
   int64_t label = 0;
   Split split = Split::train;
+  Box box = {};
 };
 
 struct Skipped {
@@ -40,6 +45,9 @@ struct Dataset {
   // features.
   at::Tensor pixels;
 
+  bool has_boxes() const { return !classes.empty() && classes.back() == nothing_class; }
+  // float, samples x 4; undefined without boxes.
+  at::Tensor boxes() const;
   std::vector<int64_t> indices(Split split) const;
   std::vector<int64_t> labels() const;
   std::vector<int64_t> class_counts(Split split) const;

@@ -13,7 +13,8 @@ namespace {
 
 constexpr const char* layouts_understood =
     "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg) or flat names (cat.0.jpg, dog.0.jpg), "
-    "either alone or inside train, val and test folders.";
+    "either alone or inside train, val and test folders. `imgnet train` also reads boxes: VOC XML, or YOLO "
+    "text with a data.yaml.";
 
 // The images under one folder, as paths relative to it.
 struct Subtree {
@@ -40,28 +41,6 @@ std::string class_key(const std::string& name) { return lowercase(as_utf8(name))
 
 using ClassKeys = std::set<std::string>;
 using FilesByClass = std::map<std::string, std::vector<fs::path>>;
-
-std::optional<Split> split_of_folder(const std::string& folder) {
-  static const std::map<std::string, Split> words{
-      {"train", Split::train},    {"training", Split::train}, {"val", Split::val},     {"valid", Split::val},
-      {"validation", Split::val}, {"test", Split::test},      {"testing", Split::test}};
-  static const std::set<std::string> fillers{"", "set", "images", "imgs", "img", "data", "dataset", "seg"};
-  const std::string name = lowercase(folder);
-  std::optional<Split> split;
-  for (size_t start = 0; start < name.size();) {
-    const size_t end = std::min(name.find_first_of("_- .0123456789", start), name.size());
-    std::string word = name.substr(start, end - start);
-    if (word.ends_with("set") && words.contains(word.substr(0, word.size() - 3)))
-      word.resize(word.size() - 3);
-    if (words.contains(word)) {
-      split = words.at(word);
-    } else if (!fillers.contains(word)) {
-      return {};
-    }
-    start = end + 1;
-  }
-  return split;
-}
 
 // "cat" for cat.12.jpg. Names such as IMG_12.jpg or 2024.05.12.jpg give none.
 std::string class_in_name(const std::string& file) {
@@ -175,6 +154,28 @@ std::vector<std::string> training_classes(const Dataset& dataset) {
 
 }  // namespace
 
+std::optional<Split> split_of_folder(const std::string& folder) {
+  static const std::map<std::string, Split> words{
+      {"train", Split::train},    {"training", Split::train}, {"val", Split::val},     {"valid", Split::val},
+      {"validation", Split::val}, {"test", Split::test},      {"testing", Split::test}};
+  static const std::set<std::string> fillers{"", "set", "images", "imgs", "img", "data", "dataset", "seg"};
+  const std::string name = lowercase(folder);
+  std::optional<Split> split;
+  for (size_t start = 0; start < name.size();) {
+    const size_t end = std::min(name.find_first_of("_- .0123456789", start), name.size());
+    std::string word = name.substr(start, end - start);
+    if (word.ends_with("set") && words.contains(word.substr(0, word.size() - 3)))
+      word.resize(word.size() - 3);
+    if (words.contains(word)) {
+      split = words.at(word);
+    } else if (!fillers.contains(word)) {
+      return {};
+    }
+    start = end + 1;
+  }
+  return split;
+}
+
 Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& known_classes) {
   FoundImages found = find_images(folder);
   if (found.files.empty()) throw Error("there are no images in {}.\n{}", folder.string(), layouts_understood);
@@ -203,6 +204,11 @@ Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& know
   return dataset;
 }
 
+std::vector<std::string> named_classes(std::vector<std::string> classes) {
+  std::erase(classes, nothing_class);
+  return classes;
+}
+
 void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
   // An exact match comes first, so that "a" and "A" can be two classes.
   std::map<std::string, int64_t> exact;
@@ -221,7 +227,7 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
       throw Error(
           "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
           "Add training images for it, or remove its images.",
-          sample.path.string(), name, listing(classes));
+          sample.path.string(), name, listing(named_classes(classes)));
     }
   }
   dataset.classes = classes;
@@ -233,6 +239,10 @@ void check_trainable(const Dataset& dataset) {
   if (dataset.classes.size() < 2) {
     throw Error("{} has one class, \"{}\", of {} images; training needs two or more.\n{}", dataset.name,
                 dataset.classes.front(), training.size(), layouts_understood);
+  }
+  if (dataset.has_boxes()) {  // a detector may list classes that it has not seen
+    if (dataset.class_counts(Split::train).back() < std::ssize(training)) return;
+    throw Error("no training image in {} has a box.", dataset.name);
   }
   std::vector<bool> trained(dataset.classes.size());
   for (const int64_t i : training) trained[dataset.samples[i].label] = true;

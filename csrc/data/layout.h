@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,10 +12,16 @@ namespace imgnet {
 // the training split's, or `known_classes` if there are any.
 Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& known_classes = {});
 
+// The split that a folder of that name holds, if any.
+std::optional<Split> split_of_folder(const std::string& folder);
+
+// All but the class for nothing.
+std::vector<std::string> named_classes(std::vector<std::string> classes);
+
 // Renumbers the labels to match `classes` by name, whatever the letter case. A stranger is an error.
 void match_classes(Dataset& dataset, const std::vector<std::string>& classes);
 
-// Throws unless there are two or more classes, each with a training image.
+// Throws unless there are two or more classes, each with a training image; or, with boxes, any training box.
 void check_trainable(const Dataset& dataset);
 
 }  // namespace imgnet

@@ -38,17 +38,9 @@ std::vector<std::vector<int64_t>> group_copies(const Dataset& dataset, const std
   return groups;
 }
 
-}  // namespace
-
-void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, double fraction,
-                       uint64_t seed) {
+void set_aside(Dataset& dataset, const std::vector<uint64_t>& digests, double fraction, Split split,
+               uint64_t seed) {
   std::vector<Sample>& samples = dataset.samples;
-  const std::vector<int64_t> given = dataset.indices(Split::val);
-  if (fraction == 0) {
-    for (const int64_t i : given) samples[i].split = Split::train;
-  }
-  if (fraction == 0 || !given.empty()) return;
-
   std::vector<int64_t> remaining = dataset.class_counts(Split::train);
   std::vector<int64_t> goal = remaining;
   for (int64_t& count : goal) count -= std::lround(fraction * static_cast<double>(count));
@@ -64,10 +56,29 @@ void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, d
     });
     if (!wanted) continue;
     for (const int64_t i : group) {
-      samples[i].split = Split::val;
+      samples[i].split = split;
       --remaining[samples[i].label];
     }
   }
+}
+
+}  // namespace
+
+void choose_validation(Dataset& dataset, const std::vector<uint64_t>& digests, double fraction,
+                       uint64_t seed) {
+  std::vector<Sample>& samples = dataset.samples;
+  const std::vector<int64_t> given = dataset.indices(Split::val);
+  if (fraction == 0) {
+    for (const int64_t i : given) samples[i].split = Split::train;
+  }
+  if (fraction > 0 && given.empty()) set_aside(dataset, digests, fraction, Split::val, seed);
+}
+
+void split_anew(Dataset& dataset, const std::vector<uint64_t>& digests, double val_fraction,
+                double test_fraction, uint64_t seed) {
+  for (Sample& sample : dataset.samples) sample.split = Split::train;
+  set_aside(dataset, digests, test_fraction, Split::test, seed);
+  set_aside(dataset, digests, val_fraction / (1 - test_fraction), Split::val, seed);
 }
 
 int64_t count_leaked(const Dataset& dataset, const std::vector<uint64_t>& digests) {

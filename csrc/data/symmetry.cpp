@@ -11,6 +11,17 @@ namespace imgnet {
 
 namespace {
 
+// What is inside the image's box, or else all of it.
+at::Tensor subject_of(const Dataset& decoded, int64_t i) {
+  at::Tensor pixels = decoded.pixels[i];
+  const Box& box = decoded.samples[i].box;
+  for (int axis = 0; axis < 2 && !is_empty(box); ++axis) {
+    const auto last = static_cast<float>(pixels.size(1 - axis) - 1);
+    pixels = pixels.slice(1 - axis, std::lround(box[axis] * last), std::lround(box[axis + 2] * last) + 1);
+  }
+  return pixels;
+}
+
 // Small grey copies of some training images, in which to look for neighbours.
 class Thumbnails {
  public:
@@ -25,7 +36,7 @@ class Thumbnails {
     sample.resize(std::min(sample.size(), sample_size));
     std::vector<at::Tensor> thumbnails;
     thumbnails.reserve(sample.size());
-    for (const int64_t i : sample) thumbnails.push_back(fit_pixels(decoded.pixels[i], {1, 16, 16}));
+    for (const int64_t i : sample) thumbnails.push_back(fit_pixels(subject_of(decoded, i), {1, 16, 16}));
     labels_ = at::tensor(decoded.labels(), at::kLong).index_select(0, at::tensor(sample, at::kLong));
     // Likeness is correlation, which brightness and contrast do not change.
     images = at::stack(thumbnails).squeeze(3).to(at::kFloat);
@@ -37,6 +48,13 @@ class Thumbnails {
   Neighbours nearest_to(const at::Tensor& changed) const {
     const auto [likeness, nearest] = changed.flatten(1).mm(images.flatten(1).t()).fill_diagonal_(-2).max(1);
     return {likeness, labels_.index_select(0, nearest).eq(labels_)};
+  }
+
+  bool beat_guessing(const Neighbours& found) const {
+    const auto count = static_cast<double>(labels_.numel());
+    const auto by_chance = (at::bincount(labels_) / count).square().sum().item<double>();
+    return found.same_class.sum().item<double>() >
+           count * by_chance + 4 * std::sqrt(count * by_chance * (1 - by_chance));
   }
 
   at::Tensor images;
@@ -65,6 +83,7 @@ bool has_no_upright(const Dataset& decoded) {
   if (decoded.indices(Split::train).size() < 1000) return false;
   const Thumbnails some(decoded);
   const Thumbnails::Neighbours plain = some.nearest_to(some.images);
+  if (!some.beat_guessing(plain)) return false;  // then nor could they show that a turn changes the class
   for (const int64_t quarters : {1, 2}) {
     const Thumbnails::Neighbours turned = some.nearest_to(some.images.rot90(quarters, {1, 2}));
     if (shortfall(plain.likeness, turned.likeness) > 4 || shortfall(plain.same_class, turned.same_class) > 3)

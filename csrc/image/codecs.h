@@ -15,6 +15,7 @@ inline constexpr int64_t max_image_pixels = 256'000'000;
 struct StoredImage {
   at::Tensor pixels;
   int orientation = 1;
+  ImageShape full = {};  // before any reduction; empty if there was none
 };
 
 // With `at_least`, decodes at the smallest scale that covers it once upright.

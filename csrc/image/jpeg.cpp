@@ -99,7 +99,9 @@ StoredImage decode_jpeg(std::string_view bytes, std::optional<ImageShape> at_lea
     JSAMPROW row = first_row + decoder.output_scanline * pixels.stride(0);
     jpeg_read_scanlines(&decoder, &row, 1);
   }
-  return {decoder.out_color_space == JCS_CMYK ? cmyk_to_rgb(pixels) : pixels, orientation};
+  return {decoder.out_color_space == JCS_CMYK ? cmyk_to_rgb(pixels) : pixels,
+          orientation,
+          {3, decoder.image_height, decoder.image_width}};
 }
 
 }  // namespace imgnet

@@ -53,7 +53,7 @@ std::string_view format_of(std::string_view bytes) {
   return {};
 }
 
-at::Tensor decode_upright(const fs::path& path, std::optional<ImageShape> at_least,
+StoredImage decode_stored(const fs::path& path, std::optional<ImageShape> at_least,
                           const FallbackDecoder& fallback) {
   // Most photos fit the first read; a large file that is no image is never read whole.
   constexpr size_t first_read = 1 << 20;
@@ -62,8 +62,7 @@ at::Tensor decode_upright(const fs::path& path, std::optional<ImageShape> at_lea
   const std::string_view format = format_of(bytes);
   if (format == "JPEG" || format == "PNG") {
     if (bytes.size() == first_read) bytes = read_file(path, max_file_size);
-    const StoredImage image = format == "PNG" ? decode_png(bytes) : decode_jpeg(bytes, at_least);
-    return make_upright(image.pixels, image.orientation);
+    return format == "PNG" ? decode_png(bytes) : decode_jpeg(bytes, at_least);
   }
   if (format == "HEIC" || format == "JPEG XL") {
     throw Error(
@@ -71,9 +70,23 @@ at::Tensor decode_upright(const fs::path& path, std::optional<ImageShape> at_lea
         "`mogrify -format jpg`",
         format);
   }
-  if (fallback) return fallback(path);
+  if (fallback) return {fallback(path)};
   if (format.empty()) throw Error("not an image in a known format");
   throw Error("a {} image; this program reads JPEG and PNG, and `imgnet` reads the rest", format);
+}
+
+struct UprightImage {
+  at::Tensor pixels;
+  int64_t full_width, full_height;
+};
+
+UprightImage decode_upright(const fs::path& path, std::optional<ImageShape> at_least,
+                            const FallbackDecoder& fallback) {
+  const StoredImage image = decode_stored(path, at_least, fallback);
+  ImageShape full =
+      image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
+  if (swaps_axes(image.orientation)) std::swap(full.height, full.width);
+  return {make_upright(image.pixels, image.orientation), full.width, full.height};
 }
 
 }  // namespace
@@ -102,12 +115,12 @@ bool looks_like_image(const fs::path& path) {
 
 at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape,
                       const FallbackDecoder& fallback) {
-  const at::Tensor pixels = decode_upright(path, shape, fallback);
+  const at::Tensor pixels = decode_upright(path, shape, fallback).pixels;
   return fit_pixels(pixels, shape.value_or(ImageShape{3, pixels.size(0), pixels.size(1)}));
 }
 
 ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback) {
-  const at::Tensor pixels = decode_upright(path, ImageShape{3, at_least, at_least}, fallback);
+  const at::Tensor pixels = decode_upright(path, ImageShape{3, at_least, at_least}, fallback).pixels;
   return {3, pixels.size(0), pixels.size(1)};
 }
 
@@ -115,7 +128,8 @@ ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, con
                        Observer& observer) {
   const int64_t count = std::ssize(paths);
   ReadImages images{at::empty({count, shape.height, shape.width, shape.channels}, at::kByte),
-                    std::vector<std::string>(count)};
+                    std::vector<std::string>(count), at::zeros({count, 2}, at::kLong)};
+  auto* const sizes = images.sizes.data_ptr<int64_t>();
   auto* const rows = images.pixels.data_ptr<uint8_t>();
   const auto caller = std::this_thread::get_id();
   std::atomic<int64_t> next = 0;
@@ -124,7 +138,10 @@ ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, con
     for (int64_t i = next++; i < count; i = next++) {
       uint8_t* const row = rows + i * shape.values();
       try {
-        std::memcpy(row, read_image(paths[i], shape, fallback).const_data_ptr(), shape.values());
+        const UprightImage image = decode_upright(paths[i], shape, fallback);
+        std::memcpy(row, fit_pixels(image.pixels, shape).const_data_ptr(), shape.values());
+        sizes[2 * i] = image.full_width;
+        sizes[2 * i + 1] = image.full_height;
       } catch (const Error& error) {
         std::memset(row, 0, shape.values());
         images.failures[i] = error.what();

@@ -30,6 +30,7 @@ ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const Fall
 struct ReadImages {
   at::Tensor pixels;                  // a row for each path; zero where it failed
   std::vector<std::string> failures;  // empty text where it was read
+  at::Tensor sizes;                   // int64: each upright image's own width and height
 };
 
 ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, const FallbackDecoder& fallback,

@@ -23,7 +23,7 @@ Predictor::Predictor(Classifier classifier, const std::string& device, int64_t t
 }
 
 void Predictor::set_threshold(double threshold) {
-  check_threshold(threshold, classifier_.classes.size());
+  check_threshold(threshold, classifier_.classes);
   classifier_.threshold = threshold;
 }
 
@@ -31,13 +31,16 @@ at::Tensor Predictor::probabilities(const at::Tensor& pixels) const {
   const at::NoGradGuard no_grad;
   const ScopedThreads threads(threads_);
   const kernels::ScopedBufferReuse reuse;
-  at::Tensor result = at::empty({pixels.size(0), std::ssize(classifier_.classes)}, at::kFloat);
+  const int64_t classes = std::ssize(classifier_.classes);
+  at::Tensor result = at::empty({pixels.size(0), classes + (classifier_.finds_boxes() ? 4 : 0)}, at::kFloat);
   const int64_t batch_size = scoring_batch_size(shape(), device_);
   for (int64_t start = 0; start < pixels.size(0); start += batch_size) {
     const at::Tensor images =
         classifier_.preprocessing.apply(pixels.slice(0, start, start + batch_size).to(device_));
-    result.slice(0, start, start + batch_size).copy_(classifier_.model->predict(images).softmax(1));
+    result.slice(0, start, start + batch_size).copy_(classifier_.model->predict(images));
   }
+  const at::Tensor scores = result.narrow(1, 0, classes);
+  scores.copy_(scores.softmax(1));
   return result;
 }
 

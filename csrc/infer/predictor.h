@@ -22,7 +22,7 @@ class Predictor {
   void set_threshold(double threshold);
 
   // From uint8 N x H x W x C pixels of shape(), as read_images and fit_pixels make them, to N x classes
-  // on the CPU.
+  // on the CPU. A detector's rows go on with its Box.
   at::Tensor probabilities(const at::Tensor& pixels) const;
 
  private:

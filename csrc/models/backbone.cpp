@@ -17,13 +17,17 @@ at::Tensor Backbone::run_stages(at::Tensor x, size_t begin, size_t end) const {
   return x;
 }
 
-at::Tensor Backbone::features(const at::Tensor& images) {
-  const bool gradients = at::GradMode::is_enabled();
-  const size_t fixed = !gradients && !is_training() ? stages_.size() : images.requires_grad() ? 0 : frozen_;
-  const at::Tensor x = fixed == 0 ? images : in_cache_sized_groups(images, [&](const at::Tensor& few) {
-    return run_stages(few, 0, fixed);
-  });
-  return run_stages(x, fixed, stages_.size());
+at::Tensor Backbone::through(const at::Tensor& images, size_t stages) const {
+  const bool predicting = !at::GradMode::is_enabled() && !is_training();
+  const size_t fixed = predicting ? stages : images.requires_grad() ? 0 : std::min(frozen_, stages);
+  const auto fixed_part = [&](const at::Tensor& few) { return run_stages(few, 0, fixed); };
+  return run_stages(fixed == 0 ? images : in_cache_sized_groups(images, fixed_part), fixed, stages);
+}
+
+std::vector<at::Tensor> Backbone::outputs_from(size_t stage, const at::Tensor& images) const {
+  std::vector<at::Tensor> outputs{through(images, stage + 1)};
+  while (++stage < stages_.size()) outputs.push_back(run_stages(outputs.back(), stage, stage + 1));
+  return outputs;
 }
 
 void Backbone::freeze(int64_t stages) {

@@ -11,7 +11,9 @@ namespace imgnet {
 // A network of BatchNorm convolutions in stages, the last of which ends in the features.
 class Backbone : public Network {
  public:
-  at::Tensor features(const at::Tensor& images) override;
+  at::Tensor features(const at::Tensor& images) override { return through(images, stages_.size()); }
+  // The output of that stage, and of each later one.
+  std::vector<at::Tensor> outputs_from(size_t stage, const at::Tensor& images) const;
   void freeze(int64_t stages) override;
   bool has_fused_kernels() const override { return true; }
 
@@ -39,6 +41,7 @@ class Backbone : public Network {
     std::vector<std::shared_ptr<torch::nn::Module>> parts;
   };
 
+  at::Tensor through(const at::Tensor& images, size_t stages) const;
   at::Tensor run_stages(at::Tensor x, size_t begin, size_t end) const;
 
   std::vector<Stage> stages_;

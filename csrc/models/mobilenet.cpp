@@ -49,6 +49,7 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
     ++stage;
   }
 
+  if (classes == 0) return;
   begin_stage();
   add_block(add_unit("blocks.6.0.conv", "blocks.6.0.bn1", {width, 960, 1, {}, Activation::hardswish}));
   const auto widen = add_part("conv_head", Layer::convolution(960, 1280, 1));

@@ -43,6 +43,11 @@ void copy_tensors(const NamedTensors& source, const NamedTensors& own) {
   for (const auto& [name, tensor] : own) tensor.copy_(source.at(name));
 }
 
+torch::nn::Module& Model::module_at(const std::string& path) {
+  if (!containers_.contains(path)) containers_[path] = add(path, std::make_shared<torch::nn::Module>());
+  return *containers_[path];
+}
+
 void Model::initialize(const std::string& scheme, uint64_t seed) {
   const at::NoGradGuard no_grad;
   const at::Generator generator = at::detail::createCPUGenerator(Random(seed, Draw::weights).bits());

@@ -16,11 +16,21 @@ void check_tensors(const NamedTensors& source, const NamedTensors& own);
 // Copies each tensor of `source` into its namesake. Where check_tensors would throw, copies nothing.
 void copy_tensors(const NamedTensors& source, const NamedTensors& own);
 
+// What a model makes of a training batch. All but the scores are a detector's.
+struct Guess {
+  at::Tensor scores = {};    // images or regions x classes
+  at::Tensor boxes = {};     // images x cells x 4
+  at::Tensor presence = {};  // images x cells: the logit of an object's middle being there
+  at::Tensor centres = {};   // cells x 2
+};
+
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
 class Model : public torch::nn::Module {
  public:
   // Float N x C x H x W images to N x classes scores, whose softmax is the probabilities.
   virtual at::Tensor forward(const at::Tensor& images) = 0;
+  // For the objective. `regions` are those of a Batch.
+  virtual Guess guess(const at::Tensor& images, const at::Tensor& /*regions*/) { return {forward(images)}; }
   // The scores that prediction gives, which may join several views of each image.
   virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
   virtual int64_t view_count() const { return 1; }
@@ -39,6 +49,24 @@ class Model : public torch::nn::Module {
   void load_state(const NamedTensors& source) const { copy_tensors(source, state()); }
   // `scheme` is the init option.
   virtual void initialize(const std::string& scheme, uint64_t seed);
+  // What load_state should get, to start from pretrained weights.
+  virtual NamedTensors starting_state(NamedTensors source) const { return source; }
+  // Keeps the first stages as they are in training, if the model has stages.
+  virtual void freeze(int64_t /*stages*/) {}
+
+ protected:
+  // As register_module, with dots in the name for the modules between.
+  template <typename Part>
+  std::shared_ptr<Part> add(const std::string& path, std::shared_ptr<Part> part) {
+    const size_t dot = path.rfind('.');
+    return (dot == std::string::npos ? *this : module_at(path.substr(0, dot)))
+        .register_module(path.substr(dot + 1), std::move(part));
+  }
+
+ private:
+  torch::nn::Module& module_at(const std::string& path);
+
+  std::map<std::string, std::shared_ptr<torch::nn::Module>> containers_;
 };
 
 }  // namespace imgnet

@@ -7,16 +7,11 @@ void Network::add_head(const std::string& name, int64_t features, int64_t classe
   head_ = add(name, Layer::linear(features, classes));
 }
 
-torch::nn::Module& Network::module_at(const std::string& path) {
-  if (!containers_.contains(path)) containers_[path] = add(path, std::make_shared<torch::nn::Module>());
-  return *containers_[path];
-}
-
 void Network::scale_scores(double factor) const {
   for (const at::Tensor& parameter : head_->parameters()) parameter.detach().mul_(factor);
 }
 
-NamedTensors Network::as_own_state(NamedTensors source) const {
+NamedTensors Network::starting_state(NamedTensors source) const {
   for (const auto& [name, own] : state()) {
     // Some files leave out BatchNorm's counters, which change no result.
     const bool uncounted = name.ends_with(".num_batches_tracked") && !source.contains(name);

@@ -1,7 +1,9 @@
 #include "models/registry.h"
 
 #include "base/errors.h"
+#include "models/boxnet.h"
 #include "models/convnet.h"
+#include "models/detector.h"
 #include "models/fastnet.h"
 #include "models/mlp.h"
 #include "models/mobilenet.h"
@@ -13,11 +15,11 @@ namespace {
 
 struct ModelKind {
   std::pair<int64_t, int64_t> sides;
-  std::shared_ptr<Network> (*make)(const Options&, ImageShape, int64_t);
+  std::shared_ptr<Model> (*make)(const Options&, ImageShape, int64_t);
 };
 
 template <typename Net>
-std::shared_ptr<Network> construct(const Options& options, ImageShape input, int64_t classes) {
+std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64_t classes) {
   if constexpr (std::is_constructible_v<Net, ImageShape, int64_t>) {
     return std::make_shared<Net>(input, classes);
   } else {
@@ -26,12 +28,11 @@ std::shared_ptr<Network> construct(const Options& options, ImageShape input, int
 }
 
 template <int Layers>
-std::shared_ptr<Network> construct_resnet(const Options& /*options*/, ImageShape input, int64_t classes) {
+std::shared_ptr<Model> construct_resnet(const Options& /*options*/, ImageShape input, int64_t classes) {
   return std::make_shared<ResNet>(input, classes, Layers);
 }
 
-std::shared_ptr<Network> refuse_custom(const Options& /*options*/, ImageShape /*input*/,
-                                       int64_t /*classes*/) {
+std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*input*/, int64_t /*classes*/) {
   throw UsageError(
       "the model is a custom torch.nn.Module, whose code is not stored.\n"
       "Pass it in Python, as model= to imgnet.train or imgnet.load.");
@@ -46,6 +47,8 @@ const std::map<std::string, ModelKind>& model_kinds() {
       {"mobilenetv3", {{128, 224}, construct<MobileNetV3>}},
       {"resnet18", {{128, 224}, construct_resnet<18>}},
       {"resnet50", {{128, 224}, construct_resnet<50>}},
+      {"detector", {{128, 384}, construct<Detector>}},
+      {"boxnet", {{416, 416}, construct<BoxNet>}},
       {"custom", {{64, 64}, refuse_custom}},
   };
   return kinds;
@@ -55,7 +58,7 @@ const ModelKind& kind_of(const Options& options) { return model_kinds().at(optio
 
 }  // namespace
 
-std::shared_ptr<Network> make_model(const Options& options, ImageShape input, int64_t classes) {
+std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
   const c10::InferenceMode counting_versions(false);  // packed filters rely on them
   return kind_of(options).make(options, input, classes);
 }
@@ -70,6 +73,14 @@ Json architecture_of(const Options& options) {
 }
 
 std::pair<int64_t, int64_t> usual_sides(const Options& options) { return kind_of(options).sides; }
+
+bool is_detector(const Options& options) {
+  return options["model"] == "detector" || options["model"] == "boxnet";
+}
+
+bool begins_with_head(const Options& options) {
+  return options["weights"] != "none" && !is_detector(options);
+}
 
 const std::map<std::string, std::string>& usual_weights() {
   static const std::map<std::string, std::string> names{{"mobilenetv3", "timm/mobilenetv3_large_100.ra_in1k"},

@@ -42,12 +42,17 @@ void blaming_file(const fs::path& path, const char* fault, const Step& step) {
 }  // namespace
 
 at::Tensor Classifier::choose(const at::Tensor& probabilities) const {
+  if (finds_boxes()) {
+    return at::where(probabilities.select(1, -1).le(1 - threshold), probabilities.slice(1, 0, -1).argmax(1),
+                     std::ssize(classes) - 1);
+  }
   return threshold == 0.5 ? probabilities.argmax(1) : probabilities.select(1, 1).gt(threshold).to(at::kLong);
 }
 
-void check_threshold(double threshold, size_t classes) {
+void check_threshold(double threshold, const std::vector<std::string>& classes) {
   const Options in_range(Json{{"threshold", threshold}});
-  if (threshold != 0.5 && classes != 2) throw UsageError("threshold is for two classes, not {}.", classes);
+  if (threshold != 0.5 && classes.size() != 2 && classes.back() != nothing_class)
+    throw UsageError("threshold is for a detector or for two classes, not {}.", classes.size());
 }
 
 void write_model_file(const fs::path& path, const Classifier& classifier) {
@@ -84,7 +89,7 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
     classifier.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
     if (file.metadata.at("format_version") != "1")
       parse_field(file, "threshold").get_to(classifier.threshold);
-    check_threshold(classifier.threshold, classifier.classes.size());
+    check_threshold(classifier.threshold, classifier.classes);
   });
   const bool is_custom = classifier.architecture == Json{{"model", "custom"}};
   if (custom == nullptr && is_custom) {
@@ -100,6 +105,8 @@ Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) 
     classifier.model = custom ? std::move(custom)
                               : make_model(Options(classifier.architecture), classifier.preprocessing.shape,
                                            std::ssize(classifier.classes));
+    if (is_detector(Options(classifier.architecture)) != classifier.finds_boxes())
+      throw Error("its classes do not suit its model.");
     classifier.model->load_state(file.tensors);
   });
   return classifier;

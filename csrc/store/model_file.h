@@ -19,14 +19,17 @@ struct Classifier {
   Json architecture;
   std::vector<std::string> classes;
   Preprocessing preprocessing;
-  double threshold = 0.5;  // of two classes, the second is chosen when its probability is above this
+  // Of two classes, the second is chosen when its probability is above this. A detector says that there is an
+  // object when the probability of there being one is.
+  double threshold = 0.5;
 
+  bool finds_boxes() const { return classes.back() == nothing_class; }
   // The class chosen for each row of probabilities.
   at::Tensor choose(const at::Tensor& probabilities) const;
 };
 
-// Throws unless a model of that many classes can have that threshold.
-void check_threshold(double threshold, size_t classes);
+// Throws unless a model of those classes can have that threshold.
+void check_threshold(double threshold, const std::vector<std::string>& classes);
 
 void write_model_file(const fs::path& path, const Classifier& classifier);
 

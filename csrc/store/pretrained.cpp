@@ -17,7 +17,8 @@ std::string recognize(const NamedTensors& tensors, const fs::path& path) {
   for (const auto& [model, hub_name] : usual_weights()) {
     known.push_back(model);
     try {
-      make_model(Options(Json{{"model", model}}), {3, 224, 224}, 2)->check_body(tensors);
+      const auto trial = make_model(Options(Json{{"model", model}}), {3, 224, 224}, 2);
+      check_tensors(trial->starting_state(tensors), trial->state());
       return model;
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next model may fit
     }

@@ -4,6 +4,10 @@
 
 #include <cmath>
 
+#include "base/random.h"
+#include "models/detector.h"
+#include "train/test_loop.h"
+
 namespace imgnet {
 
 double calibrating_factor(const at::Tensor& scores, const at::Tensor& targets, bool balanced) {
@@ -24,6 +28,26 @@ double calibrating_factor(const at::Tensor& scores, const at::Tensor& targets, b
     ((expected - wanted).dot(weights).item<double>() > 0 ? high : low) = factor;
   }
   return std::sqrt(low * high);
+}
+
+void calibrate_detector(const Classifier& classifier, const Dataset& decoded, c10::Device device,
+                        Observer& observer) {
+  auto& detector = dynamic_cast<Detector&>(*classifier.model);
+  detector.eval();
+  const Loader loader(decoded, classifier.preprocessing, device);
+  const auto describe_objects = [&](Split split) {
+    std::vector<int64_t> objects = decoded.indices(split);
+    std::erase_if(objects, [&](int64_t i) { return is_empty(decoded.samples[i].box); });
+    Random(0, Draw::sample).shuffle(objects);
+    objects.resize(std::min<size_t>(objects.size(), 2000));
+    const Pass pass = loader.in_order(objects, scoring_batch_size(decoded.shape(), device));
+    return compute_rows(pass, observer, [&](const Batch& batch) {
+      return detector.describe(batch.images, pass.boxes().narrow(0, batch.start, batch.images.size(0)));
+    });
+  };
+  const at::Tensor held_out = describe_objects(Split::val);
+  if (held_out.defined() && held_out.size(0) >= fewest_to_choose_by)
+    detector.familiarity().fit(describe_objects(Split::train), held_out);
 }
 
 }  // namespace imgnet

@@ -14,6 +14,9 @@
 namespace imgnet {
 namespace {
 
+// How many images a detector is shown in all, given enough to show.
+constexpr double detector_samples = 12'000;
+
 double training_count(const Dataset& dataset) {
   return static_cast<double>(dataset.indices(Split::train).size());
 }
@@ -33,7 +36,10 @@ void choose_symmetries(Dataset& dataset, Options& options) {
 
 void choose_balance(Dataset& dataset, Options& options) {
   if (options["balance"] != "auto") return;
-  const auto [fewest, most] = std::ranges::minmax(dataset.class_counts(Split::train));
+  std::vector<int64_t> counts = dataset.class_counts(Split::train);
+  if (dataset.has_boxes()) counts.back() = 0;
+  std::erase(counts, 0);
+  const auto [fewest, most] = std::ranges::minmax(counts);
   options.set("balance", 2 * most > 3 * fewest);
   if (options.flag("balance")) {
     dataset.notes.push_back(
@@ -67,23 +73,30 @@ void choose_fastnet(const Dataset& decoded, Options& options) {
 
 // Larger images take more passes to learn, and so do fewer images.
 int64_t scratch_epochs(const Dataset& decoded) {
-  const double for_size = std::min(16.0, 6 * std::sqrt(values_per_image(decoded) / 1024));
+  const double for_size = std::clamp(values_per_image(decoded) / 220, 5.0, 15.0);
   const double for_count = std::sqrt(std::max(1.0, 10'000 / training_count(decoded)));
-  return std::clamp(std::lround(for_size * for_count), 6L, 60L);
+  return std::min(std::lround(for_size * for_count), 60L);
 }
 
 }  // namespace
 
 std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallback) {
+  if (dataset.has_boxes()) return "detect";
   return typical_side(dataset, fallback) <= 48 ? "fast" : "transfer";
 }
 
-Options with_model_recipe(const Options& options) {
+Options with_model_recipe(const Options& options, const Dataset& dataset) {
   const bool given_weights = options["weights"] != "auto" && options["weights"] != "none";
-  const bool pretrained = options["weights"] == "auto" && usual_weights().contains(options.text("model"));
-  if (!given_weights && !pretrained && options["model"] != "fastnet") return options;
-  Options layered = built_in_recipe(given_weights || pretrained ? "transfer" : "fast");
-  layered.update(options);
+  std::string recipe;
+  if (options["model"] == "fastnet") recipe = "fast";
+  if (given_weights || (options["weights"] == "auto" && usual_weights().contains(options.text("model"))))
+    recipe = "transfer";
+  if (dataset.has_boxes()) recipe = options.given().value("model", "detector") == "detector" ? "detect" : "";
+  if (recipe.empty()) return options;
+  Options layered = built_in_recipe(recipe);
+  Options overrides = options;
+  if (recipe == "detect") overrides.set("model", "detector");  // which a classifier's weights do not change
+  layered.update(overrides);
   return layered;
 }
 
@@ -111,13 +124,19 @@ void choose_for_data(Dataset& decoded, Options& options) {
   choose_symmetries(decoded, options);
   choose_balance(decoded, options);
   if (options["model"] == "fastnet") choose_fastnet(decoded, options);
+  // A zoom takes the nearest pixel, which mangles small images.
+  settle(options, "zoom", std::min(decoded.shape().height, decoded.shape().width) < 64 ? 0.05 : 0.2);
   const double count = training_count(decoded);
   settle(options, "batch_size",
          std::clamp<uint64_t>(std::bit_floor(static_cast<uint64_t>(count / 70)), 16, 512));
   // Scoring an image costs a third of training on it; this holds validation to a seventh of the time.
   const auto validating = static_cast<double>(decoded.indices(Split::val).size());
   settle(options, "validate_every", std::clamp(std::ceil(2.2 * validating / count), 1.0, 1000.0));
-  if (options["weights"] == "none") settle(options, "epochs", scratch_epochs(decoded));
+  if (options["model"] == "detector") {
+    settle(options, "views", options.flag("flip") ? "mirrored" : "single");
+    settle(options, "epochs", std::clamp(std::lround(detector_samples / count), 3L, 60L));
+  }
+  if (!begins_with_head(options)) settle(options, "epochs", scratch_epochs(decoded));
 }
 
 bool has_room_to_gain(const Dataset& decoded, const Metrics& head) {

@@ -9,18 +9,18 @@
 // What options left on auto become, given the data.
 namespace imgnet {
 
-// "fast" for small images, in which pretrained nets see little; else "transfer".
+// "detect" for boxes; "fast" for small images, in which pretrained nets see little; else "transfer".
 std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallback);
 
 // `options` over the recipe that their model or weights call for, if any.
-Options with_model_recipe(const Options& options);
+Options with_model_recipe(const Options& options, const Dataset& dataset);
 
 ImageShape choose_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback);
 
 double choose_val_fraction(const Dataset& dataset);
 
-// Once the data is decoded and split. Adds a note where a choice may surprise. With pretrained weights,
-// epochs stays on auto.
+// Once the data is decoded and split. Adds a note where a choice may surprise. Where a head is to be
+// fitted, epochs stays on auto.
 void choose_for_data(Dataset& decoded, Options& options);
 
 // Whether fine-tuning is worth its time, given how the fitted head scores on validation data.

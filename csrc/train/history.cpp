@@ -12,6 +12,7 @@ namespace {
 
 std::string describe(const Metrics& metrics) {
   std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
+  if (metrics.mean_iou) plain += fmt::format(", mean IoU {:.3f}", *metrics.mean_iou);
   if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
   return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
 }
@@ -30,17 +31,25 @@ Json history_rows(const History& history) {
                     {"val_balanced_accuracy", if_validated(record.val.balanced_accuracy)},
                     {"lr", record.rate},
                     {"seconds", record.seconds}});
+    if (history.front().train.mean_iou)
+      rows.back()["val_mean_iou"] = if_validated(record.val.mean_iou.value_or(0));
   }
   return rows;
 }
 
 std::string describe_full(const Json& metrics) {
   const Metrics main = nlohmann::json(metrics);
-  std::string text = fmt::format("{} ({} images)", describe(main), main.count);
+  std::string text = describe(main);
+  if (metrics.contains("map50")) {
+    text += fmt::format(", mAP@0.5 {:.3f}, mAP@0.5:0.95 {:.3f}", metrics["map50"].get<double>(),
+                        metrics["map50_95"].get<double>());
+  }
+  text += fmt::format(" ({} images)", main.count);
   // Accuracy says enough where classes are about equally common.
   if (metrics["majority"].get<double>() * static_cast<double>(metrics["recall"].size()) < 1.2) return text;
   std::multimap<double, std::string> by_recall;
-  for (const auto& [name, recall] : metrics["recall"].items()) by_recall.emplace(recall, name);
+  for (const auto& [name, recall] : metrics["recall"].items())
+    by_recall.emplace(recall, name.empty() ? "(nothing)" : name);
   std::vector<std::string> worst_first;
   for (const auto& [recall, name] : by_recall)
     worst_first.push_back(fmt::format("{} {:.1f}%", name, 100 * recall));

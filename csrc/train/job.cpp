@@ -7,6 +7,7 @@
 #include "data/layout.h"
 #include "data/splits.h"
 #include "kernels/buffers.h"
+#include "models/network.h"
 #include "models/registry.h"
 #include "train/calibration.h"
 #include "train/choices.h"
@@ -24,13 +25,31 @@ void check_combination(const Options& options, const Dataset& found) {
   if (options.flag("batch_norm") && options["batch_size"] == 1) {
     throw UsageError("batch_norm needs a batch_size of 2 or more.");
   }
-  if (options["epochs"] == 0 && options["weights"] == "none") {
+  if (options["epochs"] == 0 && !begins_with_head(options)) {
     throw UsageError("epochs must be 1 or more, unless there are pretrained weights to fit a head on.");
   }
-  if (options["model"] == "custom" && options.flag("calibrate")) {
-    throw UsageError("calibrate scales a model's last layer, which imgnet cannot find in a custom module.");
+  if ((options["model"] == "custom" || options["model"] == "boxnet") && options.flag("calibrate")) {
+    throw UsageError("model {} cannot be calibrated.\nUse --no-calibrate.", options.text("model"));
   }
-  check_threshold(options.number("threshold"), found.classes.size());
+  if (is_detector(options) != found.has_boxes()) {
+    throw Error("{} has {}boxes, and so does not suit model {}.\n{}", found.name,
+                found.has_boxes() ? "" : "no ", options.text("model"),
+                found.has_boxes() ? "Use --recipe detect." : "`imgnet train` reads VOC and YOLO labels.");
+  }
+  if (options.number("test_fraction") > 0 && options["val_fraction"] != "auto" &&
+      options.number("test_fraction") + options.number("val_fraction") >= 1) {
+    throw UsageError("val_fraction and test_fraction leave nothing to train on.");
+  }
+  check_threshold(options.number("threshold"), found.classes);
+}
+
+Dataset with_listed_classes(Dataset dataset, const Options& options) {
+  auto classes = options["classes"].get<std::vector<std::string>>();
+  if (classes.empty()) return dataset;
+  if (dataset.has_boxes()) classes.emplace_back(nothing_class);
+  match_classes(dataset, classes);
+  check_trainable(dataset);
+  return dataset;
 }
 
 Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, const Job& job,
@@ -39,7 +58,11 @@ Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, c
   check_trainable(dataset);
   const std::vector<uint64_t> digests = image_digests(dataset);
   if (options["val_fraction"] == "auto") options.set("val_fraction", choose_val_fraction(dataset));
-  choose_validation(dataset, digests, options.number("val_fraction"), options.integer("seed"));
+  if (options.number("test_fraction") > 0) {
+    split_anew(dataset, digests, options["val_fraction"], options["test_fraction"], options["seed"]);
+  } else {
+    choose_validation(dataset, digests, options["val_fraction"], options["seed"]);
+  }
   if (const int64_t leaked = count_leaked(dataset, digests); leaked > 0) {
     dataset.notes.push_back(fmt::format(
         "{} validation or test images are copies of training images, which flatters the score", leaked));
@@ -80,11 +103,14 @@ Classifier make_classifier(const Dataset& dataset, const Options& options, const
     check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
     return classifier;
   }
-  const std::shared_ptr<Network> network = make_model(options, dataset.shape(), std::ssize(dataset.classes));
-  network->initialize(options.text("init"), options.integer("seed"));
-  if (pretrained) network->load_body(pretrained->tensors);
-  network->to(device);
-  classifier.model = network;
+  classifier.model = make_model(options, dataset.shape(), std::ssize(dataset.classes));
+  Model& model = *classifier.model;
+  model.initialize(options.text("init"), options.integer("seed"));
+  if (pretrained) {
+    model.load_state(model.starting_state(pretrained->tensors));
+    model.freeze(options.integer("freeze"));
+  }
+  model.to(device);
   return classifier;
 }
 
@@ -96,10 +122,10 @@ void choose_precision(Options& options, const Model& model) {
 }
 
 void announce(const Dataset& dataset, const Options& options, Observer& observer) {
+  const std::vector<std::string> classes = named_classes(dataset.classes);
   observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images",
-                               dataset.classes.size(), listing(dataset.classes),
-                               dataset.indices(Split::train).size(), dataset.indices(Split::val).size(),
-                               dataset.indices(Split::test).size()));
+                               classes.size(), listing(classes), dataset.indices(Split::train).size(),
+                               dataset.indices(Split::val).size(), dataset.indices(Split::test).size()));
   std::string model = options.text("model");
   if (model == "fastnet") model += " " + to_text(options["widths"]);
   if (options["weights"] != "none") model += " from " + options.text("weights");
@@ -127,32 +153,33 @@ Json final_metrics(const Trainer& trainer, const Classifier& classifier, const O
   Json metrics = Json::object();
   if (const Pass val = trainer.scoring_pass(Split::val); val.size() > 0) {
     at::Tensor scores = trainer.kept_val_scores();
-    if (!scores.defined() || model.view_count() > 1) scores = predicted_scores(model, val, observer);
-    if (options.flag("calibrate") && val.size() >= fewest_to_choose_by) {
+    if (!scores.defined() || model.view_count() > 1 || classifier.finds_boxes())
+      scores = predicted_scores(model, val, observer);
+    if (options.flag("calibrate") && !classifier.finds_boxes() && val.size() >= fewest_to_choose_by) {
       const double factor = calibrating_factor(scores, val.targets(), options.flag("balance"));
       dynamic_cast<Network&>(model).scale_scores(factor);
       scores = scores * factor;
     }
-    metrics["val"] = full_metrics(scores, val.targets(), classifier);
+    metrics["val"] = full_metrics(scores, val, classifier);
   }
   if (const Pass test = trainer.scoring_pass(Split::test); test.size() > 0)
-    metrics["test"] = full_metrics(predicted_scores(model, test, observer), test.targets(), classifier);
+    metrics["test"] = full_metrics(predicted_scores(model, test, observer), test, classifier);
   return metrics;
 }
 
 }  // namespace
 
 ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
-  return choose_shape(dataset, with_model_recipe(options), fallback);
+  return choose_shape(dataset, with_model_recipe(options, dataset), fallback);
 }
 
-TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
+TrainedRun train(const Dataset& given, const Job& job, Observer& observer) {
   const Stopwatch stopwatch;
-  check_trainable(found);
+  check_trainable(given);
   std::optional<RunFolder> folder;
   if (job.write_files) folder.emplace(job.out, job.resume);
   const bool resuming = folder && folder->has_checkpoint();
-  Options options = with_model_recipe(folder ? folder->merge_options(job.options) : job.options);
+  Options options = with_model_recipe(folder ? folder->merge_options(job.options) : job.options, given);
   options.set("device", choose_device(options.text("device")).str());
   const ScopedThreads threads(options.integer("threads"));
   options.set("threads", threads.count());
@@ -161,13 +188,14 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
   // Whatever can fail without the images fails before they are read.
   const std::optional<Pretrained> pretrained =
       open_starting_weights(options, job.fetch_weights, resuming ? folder->model_file() : fs::path());
+  const Dataset found = with_listed_classes(given, options);
   check_combination(options, found);
   const ImageShape shape = choose_shape(found, options, job.fallback);
   options.set("size", {shape.height, shape.width});
   if (const Json architecture = architecture_of(options);
       !job.custom_model && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
     const auto trial = make_model(options, shape, std::ssize(found.classes));
-    if (pretrained) trial->check_body(pretrained->tensors);
+    if (pretrained) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
   }
 
   const Dataset dataset = prepare_data(found, shape, options, job, observer);
@@ -176,8 +204,7 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
   announce(dataset, options, observer);
 
   std::optional<Start> start;
-  if (pretrained && !resuming) start = begin_transfer(classifier, dataset, options, observer);
-  if (pretrained) dynamic_cast<Network&>(*classifier.model).freeze(options.integer("freeze"));
+  if (begins_with_head(options) && !resuming) start = begin_transfer(classifier, dataset, options, observer);
   if (options["time"] > 0 && options["steps"] == 0 && options["epochs"] != 0) {
     fit_schedule_to(options.number("time") - stopwatch.seconds(), classifier, dataset, options, observer);
   }
@@ -185,6 +212,8 @@ TrainedRun train(const Dataset& found, const Job& job, Observer& observer) {
 
   Trainer trainer(classifier, dataset, options, folder ? &*folder : nullptr, observer);
   const Position& position = trainer.run(start);
+  if (options.flag("calibrate") && classifier.finds_boxes())
+    calibrate_detector(classifier, dataset, choose_device(options.text("device")), observer);
   Json metrics = final_metrics(trainer, classifier, options, observer);
   metrics["epoch"] = position.kept_epoch;
   if (folder) write_model_file(folder->model_file(), classifier);

@@ -3,6 +3,10 @@
 #include <ATen/ATen.h>
 
 #include <cmath>
+#include <numeric>
+
+#include "models/boxes.h"
+#include "train/average_precision.h"
 
 namespace imgnet {
 namespace {
@@ -19,16 +23,57 @@ Metrics metrics_of(const at::Tensor& predictions, const at::Tensor& targets, con
           targets.numel()};
 }
 
-}  // namespace
-
-Metrics measure(const at::Tensor& scores, const at::Tensor& targets) {
-  if (targets.numel() == 0) return {};
-  return metrics_of(scores.argmax(1), targets, at::cross_entropy_loss(scores, targets));
+at::Tensor class_scores(const at::Tensor& outputs, const Pass& pass) {
+  return pass.boxes().defined() ? outputs.slice(1, 0, -4) : outputs;
 }
 
-Json full_metrics(const at::Tensor& scores, const at::Tensor& targets, const Classifier& classifier) {
-  const at::Tensor predictions = classifier.choose(scores.softmax(1));
-  Json metrics = nlohmann::json(metrics_of(predictions, targets, at::cross_entropy_loss(scores, targets)));
+at::Tensor overlaps_of(const at::Tensor& outputs, const Pass& pass) {
+  return overlap(outputs.slice(1, -4), pass.boxes());
+}
+
+// An object that is taken for nothing has no box, and so no overlap.
+Metrics metrics_of(const at::Tensor& predictions, const at::Tensor& outputs, const Pass& pass) {
+  const at::Tensor scores = class_scores(outputs, pass);
+  Metrics metrics = metrics_of(predictions, pass.targets(), at::cross_entropy_loss(scores, pass.targets()));
+  if (pass.boxes().defined()) {
+    const int64_t nothing = scores.size(1) - 1;
+    const at::Tensor objects = pass.targets().ne(nothing).sum().clamp_min(1);
+    metrics.mean_iou =
+        ((overlaps_of(outputs, pass) * predictions.ne(nothing)).sum() / objects).item<double>();
+  }
+  return metrics;
+}
+
+}  // namespace
+
+void to_json(nlohmann::json& json, const Metrics& metrics) {
+  json = {{"accuracy", metrics.accuracy},
+          {"balanced_accuracy", metrics.balanced_accuracy},
+          {"loss", metrics.loss},
+          {"count", metrics.count}};
+  if (metrics.mean_iou) json["mean_iou"] = *metrics.mean_iou;
+}
+
+void from_json(const nlohmann::json& json, Metrics& metrics) {
+  metrics = {json.at("accuracy"), json.at("balanced_accuracy"), json.at("loss"), json.at("count")};
+  if (json.contains("mean_iou")) metrics.mean_iou = json["mean_iou"].get<double>();
+}
+
+Metrics measure(const at::Tensor& outputs, const Pass& pass) {
+  return pass.size() == 0 ? Metrics() : metrics_of(class_scores(outputs, pass).argmax(1), outputs, pass);
+}
+
+Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier) {
+  const at::Tensor& targets = pass.targets();
+  const at::Tensor probabilities = class_scores(outputs, pass).softmax(1);
+  const at::Tensor predictions = classifier.choose(probabilities);
+  Json metrics = nlohmann::json(metrics_of(predictions, outputs, pass));
+  if (pass.boxes().defined()) {
+    const auto means =
+        mean_average_precisions(probabilities.slice(1, 0, -1), overlaps_of(outputs, pass), targets);
+    metrics["map50"] = means.front();
+    metrics["map50_95"] = std::reduce(means.begin(), means.end()) / static_cast<double>(means.size());
+  }
   metrics["majority"] = at::bincount(targets).max().item<double>() / static_cast<double>(targets.numel());
   const at::Tensor recall = recall_by_class(predictions, targets);
   for (int64_t label = 0; label < recall.numel(); ++label) {
@@ -47,7 +92,7 @@ void Totals::add(const at::Tensor& mean_loss, const at::Tensor& scores, const Ba
   const int64_t count = batch.targets.size(0);
   loss_sum.add_(mean_loss, count);
   at::Tensor slots = predictions.narrow(0, batch.start, count);
-  at::argmax_out(slots, scores, 1);
+  at::argmax_out(slots, scores.narrow(0, 0, count), 1);
 }
 
 Metrics Totals::mean(const Pass& pass) const {

@@ -3,6 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "base/json.h"
 #include "data/loader.h"
@@ -18,15 +19,20 @@ struct Metrics {
   double balanced_accuracy = 0;  // the mean recall of the classes present
   double loss = 0;
   int64_t count = 0;
+  std::optional<double> mean_iou = {};  // a detector's, over the images that have a box
+
+  // The greater, the better the epoch.
+  auto merit() const { return std::pair(balanced_accuracy + mean_iou.value_or(0), -loss); }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Metrics, accuracy, balanced_accuracy, loss, count)
+void to_json(nlohmann::json& json, const Metrics& metrics);
+void from_json(const nlohmann::json& json, Metrics& metrics);
 
-// From a row of class scores for each image. With no images the count is 0.
-Metrics measure(const at::Tensor& scores, const at::Tensor& targets);
+// From a row of the model's outputs for each image of the pass. With no images the count is 0.
+Metrics measure(const at::Tensor& outputs, const Pass& pass);
 
-// The same under the classifier's threshold, with `recall` by class name and `majority`, the accuracy of
-// always guessing the commonest class.
-Json full_metrics(const at::Tensor& scores, const at::Tensor& targets, const Classifier& classifier);
+// The same under the classifier's threshold, with `recall` by class name; `majority`, the accuracy of always
+// guessing the commonest class; and a detector's `map50` and `map50_95`.
+Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier);
 
 // A pass's results so far. They stay on the device: reading them would stall a GPU.
 struct Totals {

@@ -29,8 +29,9 @@ fs::path locate_weights(const std::string& name, const WeightsFetcher& fetch) {
 
 std::optional<Pretrained> open_starting_weights(Options& options, const WeightsFetcher& fetch,
                                                 const fs::path& own_file) {
+  const std::string backbone = options["model"] == "detector" ? "mobilenetv3" : options.text("model");
   if (options["weights"] == "auto") {
-    const auto usual = usual_weights().find(options.text("model"));
+    const auto usual = usual_weights().find(backbone);
     options.set("weights", usual != usual_weights().end() ? usual->second : "none");
   }
   const std::string name = options.text("weights");
@@ -38,9 +39,12 @@ std::optional<Pretrained> open_starting_weights(Options& options, const WeightsF
   Pretrained pretrained = read_pretrained(fs::exists(own_file) ? own_file : locate_weights(name, fetch));
 
   Json implied = pretrained.architecture;
+  const bool only_backbone = options["model"] == "detector" && implied["model"] == backbone;
+  if (only_backbone) implied.erase("model");
   const ImageShape shape = pretrained.preprocessing.shape;
   if (shape.values() > 0) implied["channels"] = shape.channels;
-  if (shape.values() > 0 && options["size"] == "auto") implied["size"] = {shape.height, shape.width};
+  if (shape.values() > 0 && !only_backbone && options["size"] == "auto")
+    implied["size"] = {shape.height, shape.width};
   // Views suit the data, not the weights.
   if (implied.contains("views")) implied["views"] = options.given().value("views", "auto");
   for (const auto& [option, value] : implied.items()) {

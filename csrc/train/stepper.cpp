@@ -37,32 +37,31 @@ Stepper::Stepper(Model& model, const Objective& objective, Optimizer& optimizer,
       bf16_(options["precision"] == "bf16"),
       batch_size_(options.integer("batch_size")) {
   if (options["device"] == "cuda" && options.flag("cuda_graph") && model.repeats_exactly()) {
-    replayer_ = kernels::make_replayer(
-        [this] { recorded_result_ = compute(recorded_batch_.images, recorded_batch_.targets); });
+    replayer_ = kernels::make_replayer([this] { recorded_result_ = compute(recorded_batch_); });
   }
 }
 
 Stepper::Result Stepper::step(const Batch& batch) {
-  if (replayer_ == nullptr || batch.images.size(0) != batch_size_)
-    return compute(batch.images, batch.targets);
-  if (!recorded_batch_.images.defined())
-    recorded_batch_ = {at::empty_like(batch.images), at::empty_like(batch.targets), 0};
-  recorded_batch_.images.copy_(batch.images);
-  recorded_batch_.targets.copy_(batch.targets);
+  if (replayer_ == nullptr || batch.images.size(0) != batch_size_) return compute(batch);
+  for (const auto part : {&Batch::images, &Batch::targets, &Batch::boxes, &Batch::regions}) {
+    if (!(batch.*part).defined()) continue;
+    if (!(recorded_batch_.*part).defined()) recorded_batch_.*part = at::empty_like(batch.*part);
+    (recorded_batch_.*part).copy_(batch.*part);
+  }
   replayer_->run();
   return recorded_result_;
 }
 
-Stepper::Result Stepper::compute(const at::Tensor& images, const at::Tensor& targets) {
+Stepper::Result Stepper::compute(const Batch& batch) {
   const at::AutoGradMode with_gradients(true);
-  const at::Tensor scores = [&] {
-    const ScopedAutocast autocast(images.device().type(), bf16_);
-    return model_.forward(images);
+  const Guess guess = [&] {
+    const ScopedAutocast autocast(batch.images.device().type(), bf16_);
+    return model_.guess(batch.images, batch.regions);
   }();
-  const at::Tensor loss = objective_.loss(scores, targets);
+  const at::Tensor loss = objective_.loss(guess, batch);
   loss.backward();
   optimizer_.step();
-  return {loss.detach(), scores.detach()};
+  return {loss.detach(), guess.scores.detach()};
 }
 
 }  // namespace imgnet

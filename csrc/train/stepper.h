@@ -22,7 +22,7 @@ class Stepper {
   Result step(const Batch& batch);
 
  private:
-  Result compute(const at::Tensor& images, const at::Tensor& targets);
+  Result compute(const Batch& batch);
 
   Model& model_;
   const Objective& objective_;

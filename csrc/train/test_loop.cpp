@@ -54,13 +54,16 @@ Json evaluate(const Predictor& predictor, const Dataset& dataset, std::optional<
     part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
 
   const Classifier& classifier = predictor.classifier();
+  if (part.has_boxes() != classifier.finds_boxes())
+    throw Error("{} has {}boxes, and so does not suit this model.", dataset.name,
+                part.has_boxes() ? "" : "no ");
   match_classes(part, classifier.classes);
   part = decode(part, predictor.shape(), fallback, observer);
   report_reading(part, observer);
   const Loader loader(part, classifier.preprocessing, predictor.device());
   const Pass pass =
       loader.in_order(part.indices(chosen), scoring_batch_size(predictor.shape(), predictor.device()));
-  return full_metrics(predicted_scores(*classifier.model, pass, observer), pass.targets(), classifier);
+  return full_metrics(predicted_scores(*classifier.model, pass, observer), pass, classifier);
 }
 
 void report_reading(const Dataset& decoded, Observer& observer) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/registry.h"
 #include "train/trainer.h"
 
 namespace imgnet {
@@ -30,8 +31,15 @@ void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset
 
   const auto images = [&](Split split) { return static_cast<double>(decoded.indices(split).size()); };
   const auto views = static_cast<double>(model.view_count());
-  const double untrained = options["weights"] == "none" ? std::min(images(Split::train), 1000.0) : 0;
-  const double scored_once = untrained + (views + 1) * images(Split::val) + views * images(Split::test);
+  const double untrained =
+      begins_with_head(options)
+          ? 0
+          : std::min<double>(images(Split::train), untrained_sample_size(decoded.shape()));
+  // A detector's calibration reads these without locating them.
+  const double described =
+      classifier.finds_boxes() ? (std::min(images(Split::train), 2000.0) + images(Split::val)) / 2 : 0;
+  const double scored_once =
+      untrained + described + (views + 1) * images(Split::val) + views * images(Split::test);
   const double left =
       0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model);
   const double between_epochs =
@@ -41,7 +49,7 @@ void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset
   const double steps =
       std::floor(std::min({left / (pace.step + between_epochs / steps_an_epoch), most, 1e9}));
   if (steps < 1) observer.message("note: reading and scoring the images leave no time to train; raise time");
-  const double fewest = options["weights"] == "none" ? 1 : 0;
+  const double fewest = begins_with_head(options) ? 0 : 1;
   options.set("steps", std::max(steps, fewest));
   options.set("epochs", std::ceil(options.number("steps") / steps_an_epoch));
 }

@@ -5,6 +5,7 @@
 #include "base/hardware.h"
 #include "base/random.h"
 #include "infer/predictor.h"
+#include "models/registry.h"
 #include "train/test_loop.h"
 
 namespace imgnet {
@@ -31,7 +32,7 @@ Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Opt
       observer_(observer),
       device_(choose_device(options.text("device"))),
       seed_(options.integer("seed")),
-      pretrained_(options["weights"] != "none"),
+      fitted_head_(begins_with_head(options)),
       loader_(dataset, classifier.preprocessing, device_),
       augmentation_(options),
       objective_(options, dataset.class_counts(Split::train), device_),
@@ -105,13 +106,14 @@ Pass Trainer::training_pass(int64_t epoch) const {
 
 Start Trainer::score_untrained() {
   const Stopwatch stopwatch;
-  const Pass sample = loader_.in_order(training_sample(dataset_, seed_, 1000),
-                                       scoring_batch_size(classifier_.preprocessing.shape, c10::kCPU));
+  const Pass sample = loader_.in_order(
+      training_sample(dataset_, seed_, untrained_sample_size(classifier_.preprocessing.shape)),
+      scoring_batch_size(classifier_.preprocessing.shape, c10::kCPU));
   model_.adapt_to(sample.batch(0).images);
-  const Metrics train = measure(single_view_scores(model_, sample, observer_), sample.targets());
+  const Metrics train = measure(single_view_scores(model_, sample, observer_), sample);
   const Pass val = scoring_pass(Split::val);
   const at::Tensor scores = single_view_scores(model_, val, observer_);
-  return {{0, train, measure(scores, val.targets()), 0, stopwatch.seconds()}, scores};
+  return {{0, train, measure(scores, val), 0, stopwatch.seconds()}, scores};
 }
 
 void Trainer::run_epoch(int64_t epoch) {
@@ -129,7 +131,7 @@ void Trainer::run_epoch(int64_t epoch) {
   if ((schedule_.epochs() - epoch) % options_.integer("validate_every") == 0) {
     const Pass val = scoring_pass(Split::val);
     scores = single_view_scores(model_, val, observer_);
-    finished.val = measure(scores, val.targets());
+    finished.val = measure(scores, val);
   }
   totals_.loss_sum.zero_();
   position_.step = 0;
@@ -154,14 +156,16 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
                                   position_.kept_epoch)
                     : "");
   }
-  if (beats_kept(epoch)) {
+  const bool keep = beats_kept(epoch);
+  if (keep) {
     position_.kept_epoch = epoch.epoch;
     copy_tensors(model_.state(), kept_weights_);
     kept_val_scores_ = val_scores;
-    if (folder_ != nullptr) write_model_file(folder_->model_file(), classifier_);
   }
   position_.history.push_back(epoch);
+  // The checkpoint comes first: a model file without one marks a run that cannot be resumed.
   save_checkpoint();
+  if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), classifier_);
   if (folder_ != nullptr) folder_->write_history(position_.history);
   observer_.message(describe(epoch, schedule_.epochs()));
   if (epochs_at_chance() == 3) {
@@ -173,27 +177,22 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
 
 // Epoch 0 is worth keeping only where it is a pretrained net with a fitted head.
 bool Trainer::has_kept() const {
-  return position_.kept_epoch > 0 || (pretrained_ && !position_.history.empty());
+  return position_.kept_epoch > 0 || (fitted_head_ && !position_.history.empty());
 }
 
 bool Trainer::beats_kept(const EpochRecord& epoch) const {
-  if (epoch.epoch == 0) return pretrained_;
+  if (epoch.epoch == 0) return fitted_head_;
   if (!has_kept() || options_.text("keep") == "last") return true;
   const Metrics& kept = position_.history[position_.kept_epoch].val;
-  return kept.count < fewest_to_choose_by ||
-         (epoch.val.count > 0 && std::pair(epoch.val.balanced_accuracy, -epoch.val.loss) >
-                                     std::pair(kept.balanced_accuracy, -kept.loss));
+  return kept.count < fewest_to_choose_by || (epoch.val.count > 0 && epoch.val.merit() > kept.merit());
 }
 
 bool Trainer::out_of_patience() const {
   const int64_t patience = options_.integer("patience");
   const History& history = position_.history;
   if (patience == 0 || history.size() < 2 || history.back().val.count < fewest_to_choose_by) return false;
-  const auto best = std::max_element(history.begin() + (pretrained_ ? 0 : 1), history.end(),
-                                     [](const EpochRecord& a, const EpochRecord& b) {
-                                       return std::pair(a.val.balanced_accuracy, -a.val.loss) <
-                                              std::pair(b.val.balanced_accuracy, -b.val.loss);
-                                     });
+  const auto best = std::ranges::max_element(history.begin() + (fitted_head_ ? 0 : 1), history.end(), {},
+                                             [](const EpochRecord& past) { return past.val.merit(); });
   return history.back().epoch - best->epoch >= patience;
 }
 

@@ -20,6 +20,11 @@ struct Start {
   at::Tensor val_scores;
 };
 
+// How many training images epoch 0 is scored on.
+inline size_t untrained_sample_size(ImageShape shape) {
+  return std::clamp<int64_t>((1 << 24) / shape.values(), 32, 1000);
+}
+
 // Seconds for a training step and for scoring one image.
 struct Pace {
   double step, scoring;
@@ -63,7 +68,7 @@ class Trainer {
   Observer& observer_;
   c10::Device device_;
   uint64_t seed_;
-  bool pretrained_;
+  bool fitted_head_;
   Loader loader_;
   Augmentation augmentation_;
   Objective objective_;

@@ -28,7 +28,8 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
         self._indices = range(len(self._labels)) if split is None else decoded.indices(split)
         assert decoded.pixels is not None
         self._pixels = decoded.pixels
-        self.classes: list[str] = decoded.classes
+        self._boxes = decoded.boxes()
+        self.classes: list[str] = decoded.classes[: None if self._boxes is None else -1]
         self.notes: list[str] = decoded.notes
         self.skipped: list[tuple[Path, str]] = decoded.skipped()
 
@@ -54,6 +55,11 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
         return {name: counted[label] for label, name in enumerate(self.classes)}
 
     @property
+    def boxes(self) -> torch.Tensor | None:
+        """x0, y0, x1, y1 as shares of the sides. A background image has zeros, and the class number len(classes)."""
+        return None if self._boxes is None else self._boxes[list(self._indices)]
+
+    @property
     def paths(self) -> list[Path]:
         return [self._decoded.path(sample) for sample in self._indices]
 
@@ -71,7 +77,7 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
 
         chosen = [self._indices[i] for i in np.random.default_rng(seed).permutation(len(self))[:count]]
         grid = image_grid(
-            self._pixels[chosen].numpy(), [self.classes[self._labels[sample]] for sample in chosen]
+            self._pixels[chosen].numpy(), [self._decoded.classes[self._labels[sample]] for sample in chosen]
         )
         if out is not None:
             grid.save(out)

@@ -2,13 +2,14 @@
 
 import os
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
@@ -26,6 +27,24 @@ def read_image(path: StrPath) -> NDArray[np.uint8]:
         return core.read_image(path).numpy()
     except ImgnetError as error:
         raise unreadable(path, str(error)) from None
+
+
+def stored_layout(path: Path) -> tuple[int, int, int]:
+    """A file's width, height and EXIF orientation, before it is turned upright."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(path, formats=("JPEG", "PNG", *PILLOW_FORMATS)) as image,
+        ):
+            orientation = image.getexif().get(ExifTags.Base.Orientation)
+            if image.format != "TIFF":  # whose size Pillow gives already turned
+                return *image.size, orientation if orientation in range(1, 9) else 1
+            return *image.size, 1
+    except Exception:  # the core has the last word on whether it can be read
+        with suppress(ImgnetError):
+            height, width, _ = core.read_image(path).shape
+            return width, height, 1
+        return 1 << 16, 1 << 16, 1
 
 
 def unreadable(path: StrPath, cause: str) -> ImgnetError:

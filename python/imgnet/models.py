@@ -1,7 +1,7 @@
 """The C++ networks, callable from Python. Gradients flow through them as through any torch module."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -104,3 +104,22 @@ class ResNet50(Network):
     """As MobileNetV3."""
 
     name = "resnet50"
+
+
+class _Finder(Network):
+    """Its rows are a log-probability for each class, one for nothing at all, and the box as shares of the sides."""
+
+    def __init__(self, channels: int, height: int, width: int, classes: int, **options: Any) -> None:
+        super().__init__(channels, height, width, classes + 1, **options)
+
+
+class Detector(_Finder):
+    """The net of the `detect` recipe."""
+
+    name = "detector"
+
+
+class BoxNet(_Finder):
+    """The classic sign-language net: `BoxNet(3, 416, 416, 28)`."""
+
+    name = "boxnet"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -9,10 +10,10 @@ from imgnet import archives, tasks
 from imgnet._native import core
 from imgnet.arrays import Labelled, from_arrays
 from imgnet.errors import ImgnetError, UsageError
-from imgnet.formats import amat, cifar
+from imgnet.formats import amat, cifar, label_files
 from imgnet.images import StrPath
 from imgnet.progress import Reporter
-from imgnet.tasks import shapes
+from imgnet.tasks import detection, shapes
 
 
 @runtime_checkable
@@ -25,11 +26,14 @@ class Opened(Protocol):
 Data: TypeAlias = StrPath | Labelled | Mapping[str, Labelled] | Opened
 
 
-def open_data(data: Data, reporter: Reporter, known_classes: Sequence[str] = ()) -> core.Dataset:
+def open_data(
+    data: Data, reporter: Reporter, known_classes: Sequence[str] = (), boxes: bool | None = None
+) -> core.Dataset:
+    """`boxes` says whether box labels are wanted; by default, they are where most images have one."""
     if isinstance(data, Opened):
         return data.to_core()
     if isinstance(data, str | os.PathLike):
-        return _open_path(_locate(data, reporter), reporter, known_classes)
+        return _open_path(_locate(data, reporter), reporter, known_classes, boxes)
     splits = data if isinstance(data, Mapping) else {"train": data}
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in splits.values()):
         raise UsageError("data must be a path, a name, (images, labels), or a dict of such pairs by split.")
@@ -46,7 +50,11 @@ def _locate(data: StrPath, reporter: Reporter) -> Path:
     )
 
 
-def _open_path(path: Path, reporter: Reporter, known_classes: Sequence[str]) -> core.Dataset:
+def _open_path(
+    path: Path, reporter: Reporter, known_classes: Sequence[str], boxes: bool | None
+) -> core.Dataset:
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
+        return _open_folder(path.parent, known_classes, True, path)
     if path.is_file() and path.suffix.lower() == ".amat":
         return from_arrays({"train": amat.read_labelled(path)}, str(path), shapes.CLASSES)
     folder = archives.unpack(path, reporter) if path.is_file() else path
@@ -56,7 +64,25 @@ def _open_path(path: Path, reporter: Reporter, known_classes: Sequence[str]) -> 
         if files := amat.find_splits(candidate):
             splits = {split: amat.read_labelled(file) for split, file in files.items()}
             return from_arrays(splits, str(path), shapes.CLASSES)
-    return core.scan_folder(folder, known_classes)
+    return _open_folder(folder, known_classes, boxes)
+
+
+def _open_folder(
+    folder: Path, known_classes: Sequence[str], boxes: bool | None, description: Path | None = None
+) -> core.Dataset:
+    labels = None if boxes is False else label_files.find(folder, description)
+    if labels is None and boxes:
+        raise ImgnetError(
+            f"there are no box labels in {folder}.\n"
+            "imgnet reads Pascal VOC XML, and YOLO text files with a data.yaml or classes.txt."
+        )
+    if labels is None:
+        return core.scan_folder(folder, known_classes)
+    if not boxes and 2 * len(labels.annotations) < len(labels.images):
+        with suppress(ImgnetError):  # a few stray labels do not make a data set of boxes
+            if len((classified := core.scan_folder(folder, known_classes)).classes) > 1:
+                return classified
+    return detection.dataset_of(labels, folder, known_classes)
 
 
 def _with_wrapped(folder: Path) -> list[Path]:

@@ -20,7 +20,7 @@ from imgnet.options import DECLARATIONS
 from imgnet.progress import Reporter, make_reporter
 from imgnet.sources import Data, open_data
 from imgnet.sweep_results import Sweep
-from imgnet.training import option_layers
+from imgnet.training import option_layers, wants_boxes
 
 __all__ = ["Sweep", "sweep"]
 
@@ -50,7 +50,7 @@ def sweep(
     if repeats < 1:
         raise UsageError(f"repeats must be at least 1, not {repeats}.")
     reporter = make_reporter(verbose)
-    source = open_data(data, reporter)
+    source = open_data(data, reporter, boxes=wants_boxes(merged[0]))
     plan = {
         "data": source.fingerprint(),
         "options": {name: base[name] for name in base if name not in MAY_CHANGE},

@@ -18,6 +18,7 @@ from imgnet.progress import Reporter, make_reporter
 from imgnet.sources import Data, open_data
 
 REASONS = {
+    "detect": "since the images have boxes",
     "fast": "since the images are too small for a pretrained net (or choose --recipe transfer)",
     "transfer": "since the images are large enough for a pretrained net (or choose --recipe fast)",
 }
@@ -84,8 +85,14 @@ def train(
         layers = option_layers(recipe, config, options)
         # The core checks a resumed run's options against those that it was started with.
         merged = core.check_options(options) if continues and len(layers) == 1 else core.merge_options(layers)
-        dataset = open_data(data, reporter)
+        own = core.read_options(Path(out, "config.json")) if out is not None and continues else merged
+        dataset = open_data(data, reporter, boxes=wants_boxes(own))
     return _run(dataset, merged, out, resume, reporter, module, partial(weights.fetch, reporter=reporter))
+
+
+def wants_boxes(options: dict[str, Any]) -> bool | None:
+    """None where that is left to the data."""
+    return None if "weights" in options and "model" not in options else core.is_detector(options)
 
 
 def option_layers(

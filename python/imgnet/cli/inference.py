@@ -1,19 +1,21 @@
 """`imgnet predict` and `imgnet eval`."""
 
 import json
-import os
 import sys
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import imgnet
 from imgnet.cli.declared import with_options
 from imgnet.cli.reporting import print_error
+from imgnet.cli.rows import RowPrinter
 from imgnet.cli.training import Data
 from imgnet.errors import ImgnetError, UsageError
+
+if TYPE_CHECKING:
+    from imgnet.model import Model
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
 
@@ -21,37 +23,39 @@ Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a mode
 @with_options("threshold", "device", "threads")
 def predict(
     run: Run,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders of them.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Image files, folders of them, videos, or a camera's number."),
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV with a header.")] = False,
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add every class's probability.")
     ] = False,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save copies with the predictions drawn on them.")
+    ] = None,
+    spell: Annotated[
+        bool, typer.Option("--spell", help="Print the text that a video's steady letters spell.")
+    ] = False,
     **options: Any,
 ) -> None:
-    """Label images. An unreadable file keeps its row, and makes the exit status 1."""
-    if as_json and as_csv:
-        raise UsageError("choose one of --json and --csv.")
+    """Label images or video frames. An unreadable file keeps its row, and makes the exit status 1."""
+    if as_json + as_csv + spell > 1:
+        raise UsageError("choose one of --json, --csv and --spell.")
+    from imgnet.video import is_video
+
+    videos = [path for path in paths if is_video(path)]
+    if spell and videos != paths:
+        raise UsageError("--spell takes a video or a camera's number, not images.")
     model = imgnet.load(run, **options)
-    files = [file for path in paths for file in _images_at(path)]
-    shown = model.classes if probabilities else []
-    if as_csv:
-        _print_csv(["path", "label", "confidence", *shown])
-    failed = False
-    for file, result in zip(files, model.predict_each(files), strict=True):
-        if isinstance(result, ImgnetError):
-            failed = True
-            print_error(result)
-            row: dict[str, Any] = {"path": str(file), "label": None, "confidence": None, "error": str(result)}
-        else:
-            row = {"path": str(file), "label": result.label, "confidence": result.confidence}
-            if probabilities:
-                row["probabilities"] = result.probabilities
-        if as_json:
-            print(json.dumps(row))
-        else:
-            _print_row(row, shown, as_csv)
-    if failed:
+    files = [file for path in paths if path not in videos for file in _images_at(path)]
+    form = "json" if as_json else "csv" if as_csv else "text"
+    rows = RowPrinter(form, model.classes if probabilities else [], model.finds_boxes, bool(videos))
+    all_read = _predict_files(model, files, rows, draw)
+    for video in videos:
+        _predict_video(model, video, None if spell else rows, draw)
+    if not all_read:
         raise typer.Exit(1)
 
 
@@ -83,19 +87,42 @@ def _images_at(path: Path) -> list[Path]:
     raise ImgnetError(f"there are no images in {path}.")
 
 
-def _print_row(row: dict[str, Any], classes: list[str], as_csv: bool) -> None:
-    numbers = [row["confidence"], *(row.get("probabilities", {}).get(name) for name in classes)]
-    texts = ["" if number is None else f"{number:.{6 if as_csv else 4}f}" for number in numbers]
-    if as_csv:
-        _print_csv([row["path"], row["label"] or "", *texts])
-        return
-    named = [f"{name}={text}" for name, text in zip(classes, texts[1:], strict=True) if text]
-    sys.stdout.buffer.write(
-        os.fsencode("\t".join([row["path"], row["label"] or "", texts[0], *named]) + "\n")
-    )
+def _predict_files(model: "Model", files: list[Path], rows: RowPrinter, draw: Path | None) -> bool:
+    all_read = True
+    for file, result in zip(files, model.predict_each(files), strict=True):
+        rows.print(str(file), result)
+        if isinstance(result, ImgnetError):
+            all_read = False
+            print_error(result)
+        elif draw is not None:
+            from imgnet.drawing import annotate, free_path
+
+            annotate(imgnet.read_image(file), result).save(free_path(draw, file.stem, ".jpg"), quality=90)
+    return all_read
 
 
-def _print_csv(fields: Iterable[str]) -> None:
-    from imgnet._native import core
+def _predict_video(model: "Model", path: Path, rows: RowPrinter | None, draw: Path | None) -> None:
+    """Without `rows`, spells."""
+    from imgnet.drawing import annotate, free_path
+    from imgnet.spelling import Speller
+    from imgnet.video import Recorder, Video
 
-    sys.stdout.buffer.write(b",".join(core.csv_field(os.fsencode(field)) for field in fields) + b"\n")
+    video, speller = Video(path), Speller()
+    recorder = None if draw is None else Recorder(free_path(draw, path.stem, ".mp4"), video.rate)
+    try:
+        for frame in video:
+            [prediction] = model.predict([frame.pixels])
+            if rows is not None:
+                rows.print(str(path), prediction, frame.number)
+            else:
+                speller.add(prediction.label, prediction.confidence, frame.seconds)
+                if sys.stderr.isatty():
+                    print(f"\r{speller.text[-70:]}\x1b[K", end="", file=sys.stderr, flush=True)
+            if recorder is not None:
+                recorder.add(annotate(frame.pixels, prediction, speller.text))
+    finally:  # a camera ends only by Ctrl-C
+        if recorder is not None:
+            recorder.close()
+        if rows is None:
+            print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
+            print(speller.text)

@@ -7,13 +7,21 @@ from torch import nn
 
 from imgnet.twins.convnet import ConvNet
 from imgnet.twins.fastnet import FastNet
+from imgnet.twins.finders import BoxNet, Detector
 from imgnet.twins.mlp import MLP
 from imgnet.twins.pretrained import TIMM_NAMES, from_timm
 from imgnet.twins.vgg import VGG
 
-__all__ = ["MLP", "VGG", "ConvNet", "FastNet", "build"]
+__all__ = ["MLP", "VGG", "BoxNet", "ConvNet", "Detector", "FastNet", "build"]
 
-TWINS: dict[str, type[nn.Module]] = {"convnet": ConvNet, "mlp": MLP, "vgg": VGG, "fastnet": FastNet}
+TWINS: dict[str, type[nn.Module]] = {
+    "convnet": ConvNet,
+    "mlp": MLP,
+    "vgg": VGG,
+    "fastnet": FastNet,
+    "detector": Detector,
+    "boxnet": BoxNet,
+}
 
 
 def build(architecture: Mapping[str, Any], input_shape: tuple[int, int, int], classes: int) -> nn.Module:

@@ -1,0 +1,107 @@
+#include "models/detector.h"
+
+#include "base/errors.h"
+
+namespace imgnet {
+namespace {
+
+constexpr int64_t neck_width = 96;
+// MobileNetV3's stages 3 to 5, the maps that the neck and the familiarity read, have these widths.
+constexpr size_t middle_stage = 3;
+constexpr int64_t middle_width = 80, fine_width = 112, coarse_width = 160;
+
+at::Tensor summarize_maps(const std::vector<at::Tensor>& maps) {
+  return at::cat({maps[0].mean({2, 3}), maps[1].mean({2, 3}), maps[2].mean({2, 3})}, 1);
+}
+
+// Those whose names begin with `prefix`, without it.
+NamedTensors tensors_under(const NamedTensors& tensors, const std::string& prefix) {
+  NamedTensors part;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) part[name.substr(prefix.size())] = tensor;
+  }
+  return part;
+}
+
+}  // namespace
+
+Detector::Detector(ImageShape input, int64_t classes, const Options& options)
+    : Finder(options.integer("crop")),
+      locator_(add("locator", std::make_shared<MobileNetV3>(input, 0))),
+      reader_(add("reader", std::make_shared<MobileNetV3>(input, classes - 1))),
+      from_fine_(add_unit("fine", fine_width, 1, kernels::Activation::none)),
+      from_coarse_(add_unit("coarse", coarse_width, 1, kernels::Activation::none)),
+      first_(add_unit("first", neck_width, 3, kernels::Activation::hardswish)),
+      second_(add_unit("second", neck_width, 3, kernels::Activation::hardswish)),
+      cells_(add("cells", Layer::linear(neck_width, 5))),
+      familiarity_(
+          add("familiarity", std::make_shared<Familiarity>(middle_width + fine_width + coarse_width))),
+      mirrored_(options["views"] == "mirrored") {
+  if (!mirrored_ && options["views"] != "single")
+    throw UsageError("a detector's views are single or mirrored.");
+  if (std::min(input.height, input.width) < 2) throw UsageError("a detector needs a size of 2 or more.");
+}
+
+ConvUnit Detector::add_unit(const std::string& name, int64_t inputs, int64_t kernel,
+                            kernels::Activation activation) {
+  const auto conv = add(name + ".conv", Layer::filters(inputs, neck_width, kernel));
+  return {conv,
+          add(name + ".norm", std::make_shared<BatchNorm>(neck_width)),
+          {.padding = kernel / 2},
+          activation};
+}
+
+void Detector::initialize(const std::string& scheme, uint64_t seed) {
+  Model::initialize(scheme, seed);
+  const at::NoGradGuard no_grad;
+  cells_->weight.mul_(0.1);
+  cells_->bias.zero_()[0].fill_(-3);  // most cells hold nothing
+}
+
+void Detector::freeze(int64_t stages) {
+  locator_->freeze(stages);
+  reader_->freeze(stages);
+}
+
+NamedTensors Detector::starting_state(NamedTensors source) const {
+  NamedTensors reader = tensors_under(source, "reader.");
+  if (reader.empty()) {  // a classifier's weights serve both parts
+    reader = std::exchange(source, state());
+    const NamedTensors backbone = reader_->starting_state(reader);
+    for (const auto& entry : locator_->state()) {
+      if (backbone.contains(entry.first)) source["locator." + entry.first] = backbone.at(entry.first);
+    }
+  }
+  for (const auto& [name, tensor] : reader_->starting_state(reader)) source["reader." + name] = tensor;
+  for (const auto& [name, own] : tensors_under(state(), "familiarity.")) source["familiarity." + name] = own;
+  return source;
+}
+
+Finder::Reading Detector::read(const at::Tensor& crops) {
+  const std::vector<at::Tensor> outputs = reader_->outputs_from(middle_stage, crops);
+  return {reader_->head().project(outputs.back()),
+          is_training() ? at::Tensor() : familiarity_->forward(summarize_maps(outputs))};
+}
+
+at::Tensor Detector::describe(const at::Tensor& images, const at::Tensor& boxes) const {
+  return summarize_maps(reader_->outputs_from(middle_stage, crop_to(images, boxes)));
+}
+
+Guess Detector::locate(const at::Tensor& images) {
+  const std::vector<at::Tensor> maps = locator_->outputs_from(middle_stage + 1, at::avg_pool2d(images, 2));
+  const auto& [fine, coarse] = std::tie(maps[0], maps[1]);
+  const int64_t height = fine.size(2);
+  const int64_t width = fine.size(3);
+  const at::Tensor joined = from_fine_(fine, at::upsample_nearest2d(from_coarse_(coarse), {height, width}));
+  const at::Tensor rows = second_(first_(joined)).permute({0, 2, 3, 1}).flatten(0, 2);
+  const at::Tensor outputs = cells_->project(rows).to(at::kFloat).view({-1, height * width, 5});
+
+  const auto middles = [&](int64_t count) { return (at::arange(count, outputs.options()) + 0.5) / count; };
+  const at::Tensor centres = at::cartesian_prod({middles(height), middles(width)}).flip(1);
+  const at::Tensor reach = (outputs.narrow(2, 1, 4) + 1) / 4;
+  return {.boxes = at::cat({centres - reach.narrow(2, 0, 2), centres + reach.narrow(2, 2, 2)}, 2),
+          .presence = outputs.select(2, 0),
+          .centres = centres};
+}
+
+}  // namespace imgnet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/options.h"
+#include "models/familiarity.h"
+#include "models/finder.h"
+#include "models/mobilenet.h"
+
+namespace imgnet {
+
+// Two MobileNetV3s. The locator sees the image at half its size, and each cell of its last map but one
+// proposes a box; the reader sees the box's contents at the image's full detail.
+class Detector : public Finder {
+ public:
+  Detector(ImageShape input, int64_t classes, const Options& options);
+
+  at::Tensor predict(const at::Tensor& images) override { return find(images, mirrored_); }
+  int64_t view_count() const override { return mirrored_ ? 2 : 1; }
+  void initialize(const std::string& scheme, uint64_t seed) override;
+  void freeze(int64_t stages) override;
+  NamedTensors starting_state(NamedTensors source) const override;
+
+  // What familiarity() judges, for the contents of those boxes.
+  at::Tensor describe(const at::Tensor& images, const at::Tensor& boxes) const;
+  const Familiarity& familiarity() const { return *familiarity_; }
+
+ private:
+  Guess locate(const at::Tensor& images) override;
+  Reading read(const at::Tensor& crops) override;
+  ConvUnit add_unit(const std::string& name, int64_t inputs, int64_t kernel, kernels::Activation activation);
+
+  std::shared_ptr<MobileNetV3> locator_, reader_;
+  ConvUnit from_fine_, from_coarse_, first_, second_;
+  std::shared_ptr<Layer> cells_;
+  std::shared_ptr<Familiarity> familiarity_;
+  bool mirrored_;
+};
+
+}  // namespace imgnet

@@ -1,0 +1,64 @@
+#include "models/finder.h"
+
+#include "models/boxes.h"
+
+namespace imgnet {
+namespace {
+
+at::Tensor with_nothing(const at::Tensor& logits) { return at::constant_pad_nd(logits, {0, 1}); }
+
+at::Tensor with_mirror_images(const at::Tensor& images) { return at::cat({images, images.flip(3)}); }
+
+// The cells that agree with the surest one vote on the box.
+at::Tensor vote(const Guess& cells) {
+  if (!cells.presence.defined()) return cells.boxes.squeeze(1);
+  const at::Tensor surest = cells.boxes.take_along_dim(cells.presence.argmax(1).view({-1, 1, 1}), 1);
+  const at::Tensor agreement = (overlap(cells.boxes, surest) - 0.5).clamp_min(1e-6);
+  const at::Tensor weights = (2 * at::log_sigmoid(cells.presence) + agreement.log()).softmax(1);
+  return (cells.boxes * weights.unsqueeze(2)).sum(1);
+}
+
+}  // namespace
+
+at::Tensor Finder::crop_to(const at::Tensor& images, const at::Tensor& regions) const {
+  return crop(images, regions, crop_side_);
+}
+
+Guess Finder::guess(const at::Tensor& images, const at::Tensor& regions) {
+  Guess guess = locate(images);
+  std::vector<at::Tensor> crops;
+  for (const at::Tensor& part : regions.split(images.size(0))) crops.push_back(crop_to(images, part));
+  guess.scores = with_nothing(read(at::cat(crops)).logits);
+  return guess;
+}
+
+at::Tensor Finder::find(const at::Tensor& images, bool mirrored_too) {
+  const int64_t count = images.size(0);
+  Guess cells = locate(mirrored_too ? with_mirror_images(images) : images);
+  const auto over_views = [&](const at::Tensor& rows) {
+    return rows.view({-1, count, rows.size(1)}).mean(0);
+  };
+  std::vector<at::Tensor> gates;
+  if (cells.presence.defined()) gates.push_back(over_views(cells.presence.amax(1, /*keepdim=*/true)));
+  if (mirrored_too) {
+    const std::vector<at::Tensor> sides = cells.boxes.slice(0, count).unbind(2);
+    const at::Tensor turned_back = at::stack({1 - sides[2], sides[1], 1 - sides[0], sides[3]}, 2);
+    cells.boxes = at::cat({cells.boxes.slice(0, 0, count), turned_back}, 1);
+    cells.presence = at::cat(cells.presence.split(count), 1);
+  }
+  const at::Tensor corners = vote(cells).clamp(0, 1).view({count, 2, 2});
+  const at::Tensor boxes = at::cat({corners.amin(1), corners.amax(1)}, 1);
+
+  const at::Tensor crops = crop_to(images, boxes.detach());
+  const Reading reading = read(mirrored_too ? with_mirror_images(crops) : crops);
+  if (reading.familiarity.defined()) gates.push_back(over_views(reading.familiarity));
+  at::Tensor scores = with_nothing(over_views(reading.logits)).log_softmax(1);
+  // There is an object only if every part says so.
+  for (const at::Tensor& gate : gates) {
+    const at::Tensor both = scores + at::log_sigmoid(gate);
+    scores = at::cat({both.slice(1, 0, -1), at::logaddexp(both.slice(1, -1), at::log_sigmoid(-gate))}, 1);
+  }
+  return at::cat({scores, boxes}, 1);
+}
+
+}  // namespace imgnet

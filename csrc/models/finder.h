@@ -1,0 +1,35 @@
+#pragma once
+
+#include "models/model.h"
+
+namespace imgnet {
+
+// A model that locates one object, then reads its class from what lies inside the box. Its last class stands
+// for nothing at all, and its rows end in the box: classes + 4 values.
+class Finder : public Model {
+ public:
+  explicit Finder(int64_t crop_side) : crop_side_(crop_side) {}
+
+  at::Tensor forward(const at::Tensor& images) override { return find(images, /*mirrored_too=*/false); }
+  Guess guess(const at::Tensor& images, const at::Tensor& regions) override;
+  bool repeats_exactly() const override { return true; }
+  bool has_fused_kernels() const override { return true; }
+
+ protected:
+  struct Reading {
+    at::Tensor logits;            // for each real class, against 0 for nothing
+    at::Tensor familiarity = {};  // a column of logits, if the model has any
+  };
+
+  // Fills a Guess's boxes, and its presence if it has several cells.
+  virtual Guess locate(const at::Tensor& images) = 0;
+  virtual Reading read(const at::Tensor& crops) = 0;
+
+  at::Tensor find(const at::Tensor& images, bool mirrored_too);
+  at::Tensor crop_to(const at::Tensor& images, const at::Tensor& regions) const;
+
+ private:
+  int64_t crop_side_;
+};
+
+}  // namespace imgnet
