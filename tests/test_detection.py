@@ -91,13 +91,14 @@ def test_an_unfamiliar_thing_is_nothing(detector):
     pixels, (x0, y0, x1, y1) = scene("a", 5002)
     stripes = np.arange(x1 - x0) // 8 % 2 == 0
     pixels[y0:y1, x0:x1][:, stripes] = COLOURS["b"]
-    assert detector.model.predict(pixels)[0].label is None
     model = imgnet.load(detector.path)
-    model.load_state_dict(
-        model.to_torch().state_dict()
-        | {"familiarity.slope": torch.tensor(0), "familiarity.bias": torch.tensor(20)}
-    )
-    assert model.predict(pixels)[0].label is not None
+    images = [pixels, scene("a", 5002)[0]]
+    strange, usual = (sum(found.probabilities.values()) for found in model.predict(images))
+    ungated = {"familiarity.slope": torch.tensor(0), "familiarity.bias": torch.tensor(20)}
+    model.load_state_dict(model.to_torch().state_dict() | ungated)
+    strange_ungated, usual_ungated = (sum(found.probabilities.values()) for found in model.predict(images))
+    assert strange < 0.1 * strange_ungated
+    assert usual > 0.8 * usual_ungated
 
 
 def test_the_twin_predicts_alike(detector, device):

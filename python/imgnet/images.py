@@ -36,7 +36,7 @@ def stored_layout(path: Path) -> tuple[int, int, int]:
             warnings.catch_warnings(action="ignore"),
             Image.open(path, formats=("JPEG", "PNG", *PILLOW_FORMATS)) as image,
         ):
-            orientation = image.getexif().get(ExifTags.Base.Orientation)
+            orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
             if image.format != "TIFF":  # whose size Pillow gives already turned
                 return *image.size, orientation if orientation in range(1, 9) else 1
             return *image.size, 1

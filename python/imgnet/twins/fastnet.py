@@ -16,8 +16,9 @@ class Group(nn.Module):
 
     def unit(self, number: int, x: torch.Tensor) -> torch.Tensor:
         x = self.get_submodule(f"conv{number}")(x)
-        x = self.get_submodule(f"norm{number}")(functional.max_pool2d(x, 2) if number == 1 else x)
-        return x
+        norm = self.get_submodule(f"norm{number}")
+        normalised: torch.Tensor = norm(functional.max_pool2d(x, 2) if number == 1 else x)
+        return normalised
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         x = first = functional.hardswish(self.unit(1, x))
