@@ -2,10 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
-SOURCES := $(shell find csrc -name '*.cpp' -o -name '*.h')
+SOURCES := $(shell find csrc examples fuzz -name '*.cpp' -o -name '*.h')
 DEMO := build/demo
 
-.PHONY: demo test check format install
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo test check format fuzz install
 
 demo: install
 	rm -rf $(DEMO)
@@ -28,6 +30,10 @@ format: install
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(SOURCES)
+
+fuzz: install
+	$(BIN)/python -m pip install --quiet atheris
+	bash fuzz/run.sh $(FUZZ_SECONDS)
 
 install: $(VENV)/.imgnet
 

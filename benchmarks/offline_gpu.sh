@@ -7,7 +7,7 @@
 #
 # The GPU machine needs g++, CMake, Ninja, and a Python with torch, scikit-build-core, NumPy, Pillow,
 # matplotlib, requests, rich, typer, huggingface_hub, lxml, PyYAML, pytest, pytest-xdist, hypothesis,
-# safetensors and timm. The rest is carried.
+# safetensors, timm, Jinja2, onnxscript, onnxruntime and tensorboard. The rest is carried.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 kit=$PWD/.offline

@@ -43,9 +43,8 @@ def describe(results: list[Result]) -> str:
         if scores := [metrics[split] for _, metrics in results if split in metrics]:
             parts.append(f"{split} {statistics.fmean(score['accuracy'] for score in scores):.2%}")
             if "recall" in scores[0]:
-                parts[-1] += (
-                    f" (lowest recall {statistics.fmean(min(score['recall'].values()) for score in scores):.1%})"
-                )
+                lowest = statistics.fmean(min(score["recall"].values()) for score in scores)
+                parts[-1] += f" (lowest recall {lowest:.1%})"
     return ", ".join(parts)
 
 

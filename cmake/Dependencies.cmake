@@ -1,9 +1,5 @@
-# Defines the targets torch_core and json_headers, and finds JPEG, PNG, OpenMP and perhaps CUDA_HEADERS.
+# Defines the targets torch_core and header_libraries, and finds JPEG, PNG, OpenMP and perhaps CUDA_HEADERS.
 
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND)
-  message(FATAL_ERROR "Python's headers are missing. Install python3-dev (Fedora: python3-devel).")
-endif()
 find_package(JPEG)
 if(NOT JPEG_FOUND)
   message(FATAL_ERROR "libjpeg-turbo is missing. Install libjpeg-dev (Fedora: libjpeg-turbo-devel).")
@@ -22,21 +18,36 @@ function(ask_python result code)
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(${result} "${answer}" PARENT_SCOPE)
 endfunction()
-set(locate "from importlib.util import find_spec as f; print(*f")
-ask_python(TORCH_ROOT "${locate}('torch').submodule_search_locations)")
-ask_python(JSON_ROOT "${locate}('nlohmann_json').submodule_search_locations)")
-ask_python(TORCH_RELEASE "from importlib.metadata import version; print(version('torch').split('+')[0])")
+if(SKBUILD)
+  find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+  if(NOT Python_FOUND)
+    message(FATAL_ERROR "Python's headers are missing. Install python3-dev (Fedora: python3-devel).")
+  endif()
+  set(locate "from importlib.util import find_spec as f; print(*f")
+  ask_python(TORCH_ROOT "${locate}('torch').submodule_search_locations)")
+  ask_python(JSON_HEADERS "${locate}('nlohmann_json').submodule_search_locations, end='/include')")
+  ask_python(TORCH_RELEASE "from importlib.metadata import version; print(version('torch').split('+')[0])")
+else()
+  find_path(TORCH_ROOT lib/libtorch_cpu.so HINTS ${CMAKE_PREFIX_PATH} DOC "The LibTorch folder")
+  if(NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cpu.so")
+    message(FATAL_ERROR "LibTorch was not found. Pass its folder as -DTORCH_ROOT=/path/to/libtorch.")
+  endif()
+  find_path(JSON_HEADERS nlohmann/json.hpp)
+  if(NOT JSON_HEADERS)
+    message(FATAL_ERROR "nlohmann-json is missing. Install nlohmann-json3-dev (Fedora: json-devel).")
+  endif()
+endif()
 
-add_library(json_headers INTERFACE)
-target_include_directories(json_headers SYSTEM INTERFACE "${JSON_ROOT}/include")
+# fmt and pybind11 are among torch's headers.
+add_library(header_libraries INTERFACE)
+target_include_directories(header_libraries SYSTEM INTERFACE "${JSON_HEADERS}" "${TORCH_ROOT}/include")
+target_compile_definitions(header_libraries INTERFACE FMT_HEADER_ONLY)
 
 # find_package(Torch) demands a CUDA toolkit for a CUDA wheel; its libraries alone are enough.
 add_library(torch_core INTERFACE)
-target_include_directories(torch_core SYSTEM INTERFACE
-  "${TORCH_ROOT}/include" "${TORCH_ROOT}/include/torch/csrc/api/include")
-target_compile_definitions(torch_core INTERFACE FMT_HEADER_ONLY)
+target_include_directories(torch_core SYSTEM INTERFACE "${TORCH_ROOT}/include/torch/csrc/api/include")
 target_link_options(torch_core INTERFACE "LINKER:--allow-shlib-undefined")
-target_link_libraries(torch_core INTERFACE
+target_link_libraries(torch_core INTERFACE header_libraries
   "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so"
   # No symbol of libtorch is used, but loading it is what registers the CUDA backend.
   "-Wl,--push-state,--no-as-needed" "${TORCH_ROOT}/lib/libtorch.so" "-Wl,--pop-state")

@@ -14,6 +14,10 @@ COMMANDS = {
     "imgnet": [sys.executable, "-m", "imgnet", "train", "--model=convnet"],
     "binary": [str(program_path("dogscats_train"))],
 }
+PREDICTORS = {
+    "imgnet": [sys.executable, "-m", "imgnet", "predict"],
+    "binary": [str(program_path("imgnet_predict"))],
+}
 PLAIN = {"flip": False, "shift": 0, "zoom": 0, "jitter": 0}
 
 
@@ -70,6 +74,15 @@ def voc_text(objects, width, height, filename=""):
     ]
     size = f"<size><width>{width}</width><height>{height}</height></size>"
     return f"<annotation><filename>{filename}</filename>{size}{''.join(items)}</annotation>"
+
+
+def unresolved(config):
+    """But for the options that say how to find the labels and where to keep the images."""
+    return [
+        name
+        for name in config
+        if config[name] == "auto" and name not in ("labels", "label_column", "resident")
+    ]
 
 
 def read_csv(path):

@@ -95,3 +95,39 @@ def test_mirroring_is_left_out_where_it_would_mislead(characters, count, mirrore
 
 def test_photos_are_mirrored(shared):
     assert imgnet.train(shared / "dogscats", model="convnet", epochs=1).config["flip"] is True
+
+
+@pytest.mark.parametrize("resident", [True, False])
+def test_the_path_of_a_gpu_makes_the_same_batches(device, resident):
+    def batches(**options):
+        spy = Spy(8 * 8 * 3)
+        imgnet.train(
+            random_arrays(700),
+            model=spy,
+            epochs=2,
+            batch_size=8,
+            turn=True,
+            flip=True,
+            report=False,
+            **options,
+        )
+        return torch.cat(spy.batches)
+
+    expected = batches(device="cpu")
+    core.use_instruction_set("aten")
+    try:
+        torch.testing.assert_close(batches(device=device, resident=resident), expected)
+    finally:
+        core.use_instruction_set(core.instruction_sets()[0])
+
+
+def test_running_out_of_gpu_memory_says_what_to_lower():
+    if not torch.cuda.is_available():
+        pytest.skip("no GPU")
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(0.5e9 / torch.cuda.get_device_properties(0).total_memory)
+    try:
+        with pytest.raises(imgnet.ImgnetError, match="lower batch_size"):
+            imgnet.train(random_arrays(400), model="vgg", size=512, batch_size=256, epochs=1, device="cuda")
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)

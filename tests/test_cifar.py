@@ -104,3 +104,10 @@ def test_a_failed_download_leaves_nothing_and_names_the_way_out(server, photos, 
     with pytest.raises(imgnet.ImgnetError, match=r"by hand.*pets\.zip"):
         imgnet.dataset("dogscats")
     assert not [path for path in Path("cache").rglob("*") if path.is_file()]
+
+
+def test_a_pickle_cannot_claim_memory():
+    Path("cifar").mkdir()
+    Path("cifar/data_batch_1").write_bytes(b"\x80\x02}r\xff\xff\xff\x7f.")
+    with pytest.raises(imgnet.ImgnetError, match="claims more than it holds"):
+        imgnet.dataset("cifar")

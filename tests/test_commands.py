@@ -12,7 +12,7 @@ from pathlib import Path
 import imgnet
 import pytest
 import torch
-from helpers import COMMANDS, cli, noisy, read_csv, run, same_weights, write_colours, write_images
+from helpers import COMMANDS, PREDICTORS, cli, noisy, read_csv, run, same_weights, write_colours, write_images
 from imgnet.options import DECLARATIONS
 
 
@@ -58,8 +58,11 @@ def test_help_lists_every_option(program):
     assert all(f"--{name.replace('_', '-')}" in text for name in DECLARATIONS)
 
 
-def test_help_does_not_load_torch():
-    imported = run(sys.executable, "-X", "importtime", "-m", "imgnet", "train", "--help").stderr.split()
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["data", "--epochs=many"], ["data", "--recipe=fats"], ["data", "--epoch=3"]]
+)
+def test_help_and_usage_errors_do_not_load_torch(arguments):
+    imported = run(sys.executable, "-X", "importtime", "-m", "imgnet", "train", *arguments).stderr.split()
     assert "typer" in imported
     assert "torch" not in imported
 
@@ -119,10 +122,11 @@ def test_the_binary_points_to_imgnet_for_other_formats():
     )
 
 
-def test_predict_keeps_the_row_of_an_unreadable_file(trained):
+@pytest.mark.parametrize("program", PREDICTORS)
+def test_predict_keeps_the_row_of_an_unreadable_file(trained, program):
     data = write_images("data", ["a, b.png", "z/猫.jpg"], "red")
     (data / "broken.jpg").write_bytes(b"")
-    result = cli("predict", trained.path, data, "--json", "--probabilities")
+    result = run(*PREDICTORS[program], trained.path, data, "--json", "--probabilities")
     rows = [json.loads(line) for line in result.stdout.splitlines()]
     assert result.returncode == 1
     assert [(row["path"], row["label"]) for row in rows] == [

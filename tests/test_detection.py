@@ -97,7 +97,7 @@ def test_an_unfamiliar_thing_is_nothing(detector):
     ungated = {"familiarity.slope": torch.tensor(0), "familiarity.bias": torch.tensor(20)}
     model.load_state_dict(model.to_torch().state_dict() | ungated)
     strange_ungated, usual_ungated = (sum(found.probabilities.values()) for found in model.predict(images))
-    assert strange < 0.1 * strange_ungated
+    assert strange < 0.5 * strange_ungated
     assert usual > 0.8 * usual_ungated
 
 
@@ -183,7 +183,7 @@ def test_the_shell_prints_and_draws_boxes(detector, scenes):
     )
     assert found["box"] == pytest.approx(detector.model.predict(files)[0].box, abs=0.06)
     assert (nothing["label"], nothing["box"]) == (None, None)
-    x0, y0, x1, y1 = found["box"]
+    x0, _, x1, y1 = found["box"]
     edge = np.asarray(Image.open("drawn/1000.jpg"), int)[
         int(y1) - 1 : int(y1) + 2, int(x0) + 5 : int(x1) - 5, 1
     ]

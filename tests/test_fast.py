@@ -4,7 +4,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import PLAIN, Spy, random_arrays, same_weights
+from helpers import PLAIN, Spy, random_arrays, same_weights, unresolved
 from imgnet.tasks import shapes
 
 ONE_STEP = {"recipe": "fast", "steps": 1, "verbose": False}
@@ -33,7 +33,7 @@ def test_small_images_are_learnt_from_scratch_and_the_model_gives_the_reported_s
 
 def test_its_config_repeats_a_run_bit_for_bit():
     first = imgnet.train(random_arrays(60, 32), epochs=2, device="cpu")
-    assert "auto" not in first.config.values()
+    assert unresolved(first.config) == []
     assert same_weights(
         first.path, imgnet.train(random_arrays(60, 32), config=first.path / "config.json").path
     )

@@ -133,7 +133,9 @@ def test_pngsuite(shared):
         assert gap(pixels, on_white(reference * (255 / full))).max() <= 2, path.name
 
 
-@pytest.mark.parametrize("folder", ["jpeg", "exif-orientation", "bmpsuite-good", "gif", "tiff", "webp"])
+@pytest.mark.parametrize(
+    "folder", ["jpeg", "exif-orientation", "bmpsuite-good", "gif", "tiff", "webp", "avif-heif"]
+)
 def test_real_files_match_pillow(shared, folder):
     files = [path for path in (shared / "images" / folder).rglob("*.*") if path.name not in UNREADABLE]
     assert files
@@ -155,3 +157,20 @@ def test_reduced_decoding_stays_near_a_full_decode(shared):
         gaps.append(gap(data[index][0].permute(1, 2, 0).numpy() * 255, np.asarray(reference)).mean())
     assert np.mean(gaps) < 2
     assert max(gaps) < 6
+
+
+def test_every_kind_of_file_stays_near_its_full_decode_at_64_pixels(shared):
+    files = [
+        path
+        for path in (shared / "images").glob("*/**/*.*")
+        if path.name not in UNREADABLE and "licenses" not in path.parts
+    ]
+    assert len(files) > 200
+    for number, path in enumerate(files):
+        Path("data", "ab"[number % 2]).mkdir(parents=True, exist_ok=True)
+        Path("data", "ab"[number % 2], f"{number}-{path.name}").symlink_to(path)
+    data = imgnet.dataset("data", size=64, verbose=False)
+    assert len(data) == len(files)
+    for (image, _), path in zip(data, data.paths, strict=True):
+        reference = Image.fromarray(imgnet.read_image(path)).resize((64, 64), Image.Resampling.BILINEAR)
+        assert gap(image.permute(1, 2, 0).numpy() * 255, np.asarray(reference)).mean() < 6, path.name

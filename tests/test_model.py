@@ -68,6 +68,7 @@ def test_evaluation_agrees_with_prediction(trained, device):
         [-np.log(p.probabilities[path.parent.name]) for p, path in zip(predictions, paths, strict=True)]
     )
     metrics = model.evaluate(data)
+    del metrics["training_images"], metrics["unseen"]
     assert sorted(metrics.pop("recall").values()) == [3 / 4, 1]
     expected = {
         "accuracy": 11 / 12,

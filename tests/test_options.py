@@ -9,7 +9,7 @@ import pytest
 from helpers import random_arrays
 from hypothesis import given
 from hypothesis import strategies as st
-from imgnet._native import core
+from imgnet import _base
 from imgnet.options import DECLARATIONS
 
 
@@ -26,7 +26,7 @@ from imgnet.options import DECLARATIONS
     ],
 )
 def test_a_value_can_be_written_several_ways(name, forms, value):
-    assert [core.check_options({name: form}) for form in forms] == [{name: value}] * len(forms)
+    assert [_base.check_options({name: form}) for form in forms] == [{name: value}] * len(forms)
 
 
 @pytest.mark.parametrize(
@@ -58,10 +58,10 @@ def test_a_bad_option_is_explained(options, message):
 )
 def test_any_value_is_refused_or_survives_a_round_trip(name, value):
     try:
-        checked = core.check_options({name: value})
+        checked = _base.check_options({name: value})
     except imgnet.UsageError as error:
         checked, message = None, str(error)
-    assert message.startswith(name) if checked is None else core.check_options(checked) == checked
+    assert message.startswith(name) if checked is None else _base.check_options(checked) == checked
 
 
 def test_options_override_a_config_which_overrides_a_recipe():

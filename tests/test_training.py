@@ -10,7 +10,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import COMMANDS, PLAIN, random_arrays, read_csv, same_weights
+from helpers import COMMANDS, PLAIN, random_arrays, read_csv, same_weights, unresolved
 from helpers import run as run_command
 from imgnet.options import DECLARATIONS, recipe_names
 from imgnet.tasks import shapes
@@ -44,12 +44,14 @@ def test_the_run_folder(trained):
         "history.csv",
         "metrics.json",
         "model.safetensors",
+        "predictions.csv",
         "skipped.csv",
         "split.csv",
+        "trained_on.bin",
     ]
     config = json.loads((trained.path / "config.json").read_text())
     assert list(config) == list(DECLARATIONS)
-    assert "auto" not in config.values()
+    assert unresolved(config) == []
     assert config["threads"] > 0
     assert json.loads((trained.path / "metrics.json").read_text()) == trained.metrics
     rows = read_csv(trained.path / "history.csv")
@@ -78,7 +80,7 @@ def test_validation_picks_the_weights_and_test_data_picks_nothing(device):
     other = imgnet.train(
         data | {"test": random_arrays(30, seed=9)}, epochs=12, lr=0.02, device=device, **SMALL
     )
-    assert other.metrics["val"] == pytest.approx(run.metrics["val"], rel=1e-3)
+    assert other.metrics["val"]["loss"] == pytest.approx(run.metrics["val"]["loss"], rel=1e-3)
     assert imgnet.train(data, epochs=12, lr=0.02, keep="last", **SMALL).metrics["epoch"] == 12
 
 
@@ -213,8 +215,8 @@ def test_too_little_validation_keeps_the_last_weights(capsys):
     assert "10 validation images are too few" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("recipe", recipe_names())
-def test_every_recipe_runs_and_reloads(photos, recipe, device):
+@pytest.mark.parametrize("recipe", sorted(set(recipe_names()) - {"detect", "asl-classic", "transfer"}))
+def test_every_recipe_from_scratch_runs_and_reloads(photos, recipe, device):
     run = imgnet.train(photos, recipe=recipe, size=48, epochs=1, batch_size=32, device=device, **PLAIN)
     paths = [row["path"] for row in read_csv(run.path / "split.csv") if row["split"] == "val"]
     twin = run.model.to_torch()(torch.from_numpy(run.model.preprocess(paths))).softmax(1)

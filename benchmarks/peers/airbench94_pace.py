@@ -58,9 +58,7 @@ def main() -> None:
     speeds = []
     for batch_size, bf16 in itertools.product((64, 125, 500), precisions):
         speeds.append(measure(batch_size, bf16))
-        print(
-            f"batch {batch_size}, bf16 {bf16}: trains {speeds[-1][0]:.0f}, scores {speeds[-1][1]:.0f} images a second"
-        )
+        print(f"batch {batch_size}, bf16 {bf16}: trains {speeds[-1][0]:.0f}/s, scores {speeds[-1][1]:.0f}/s")
     training, scoring = map(max, zip(*speeds, strict=True))
     print(f"airbench94 needs at least {TRAINED / training + SCORED / scoring:.0f} s")
 

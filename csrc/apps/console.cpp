@@ -42,7 +42,7 @@ void ConsoleObserver::start(const std::string& task, int64_t done, int64_t total
 }
 
 void ConsoleObserver::advance(int64_t done) {
-  if (since_shown_.seconds() < (on_terminal_ ? 0.1 : 30) || done <= first_) return;
+  if (total_ == 0 || since_shown_.seconds() < (on_terminal_ ? 0.1 : 30) || done <= first_) return;
   since_shown_.restart();
   const auto left = static_cast<int64_t>(since_start_.seconds() * static_cast<double>(total_ - done) /
                                          static_cast<double>(done - first_));
@@ -55,6 +55,7 @@ void ConsoleObserver::advance(int64_t done) {
 }
 
 void ConsoleObserver::finish() noexcept {
+  total_ = 0;
   if (on_terminal_) std::cerr << erase_line;
 }
 
@@ -65,10 +66,9 @@ void ConsoleObserver::message(const std::string& text) {
 
 bool ConsoleObserver::stop_requested() { return signalled != 0; }
 
-int run_program(const std::function<void()>& body) {
+int run_program(const std::function<int()>& body) {
   try {
-    body();
-    return 0;
+    return body();
   } catch (const Interrupted& error) {
     return fail("", error.what(), 130);
   } catch (const UsageError& error) {

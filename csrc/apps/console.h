@@ -27,6 +27,6 @@ class ConsoleObserver : public Observer {
 };
 
 // Runs a program's body, and turns its errors into a message and an exit status.
-int run_program(const std::function<void()>& body);
+int run_program(const std::function<int()>& body);
 
 }  // namespace imgnet

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,10 +12,32 @@ namespace imgnet {
 
 namespace fs = std::filesystem;
 
-// Reads up to `limit` bytes, starting at `offset`.
-std::string read_file(const fs::path& path, size_t limit = SIZE_MAX, size_t offset = 0);
+using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+// As fopen: null on failure, which last_system_error() then describes.
+File open_file(const fs::path& path, const char* mode);
+std::string last_system_error();
+
+// Reads up to `limit` bytes.
+std::string read_file(const fs::path& path, size_t limit = SIZE_MAX);
 
 // Afterwards the file holds all of `parts`, or, whatever goes wrong, what it held before.
 void replace_file(const fs::path& path, const std::vector<std::string_view>& parts);
+
+// A file's bytes, which the system reads as they are touched. Copies share them.
+struct MappedFile {
+  std::shared_ptr<const char> data;
+  size_t size = 0;
+
+  std::string_view bytes() const { return {data.get(), size}; }
+};
+MappedFile map_file(const fs::path& path);
+MappedFile map_open_file(int descriptor);
+
+// $IMGNET_CACHE, or the user's cache folder. It may not exist.
+fs::path cache_folder();
+
+// How many bytes of decoded images the cache may keep.
+int64_t cache_limit();
 
 }  // namespace imgnet

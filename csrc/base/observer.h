@@ -15,6 +15,7 @@ class Observer {
   virtual void advance(int64_t /*done*/) {}
   virtual void finish() noexcept {}
   virtual void message(const std::string& /*text*/) {}
+  virtual void history_written(const std::string& /*run_folder*/) {}
   virtual bool stop_requested() { return false; }
 
   void throw_if_stopped() {

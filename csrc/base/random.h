@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -12,6 +13,12 @@ constexpr uint64_t mix(uint64_t hash, uint64_t value) {
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
   return bits ^ (bits >> 31);
+}
+
+constexpr uint64_t hash_text(std::string_view text) {
+  uint64_t hash = 0;
+  for (const char letter : text) hash = mix(hash, static_cast<uint8_t>(letter));
+  return hash;
 }
 
 enum class Draw : uint8_t { weights, split, order, augmentation, dropout, sample, regions };

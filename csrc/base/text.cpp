@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <c10/util/StringUtil.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -53,14 +52,6 @@ std::string listing(const std::vector<std::string>& items) {
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
   return std::ranges::min(candidates, {},
                           [&](const std::string& candidate) { return edit_distance(word, candidate); });
-}
-
-std::string csv_field(std::string_view text) {
-  std::string field(text);
-  if (text.find_first_of("=+-@\t\r") == 0) field.insert(0, "'");
-  if (text.find_first_of(",\"\n\r") == std::string_view::npos) return field;
-  c10::ReplaceAll(field, "\"", "\"\"");
-  return '"' + field + '"';
 }
 
 }  // namespace imgnet

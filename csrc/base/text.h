@@ -18,7 +18,4 @@ std::string listing(const std::vector<std::string>& items);
 // The candidate that the fewest edits reach.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 
-// One CSV field, which a spreadsheet shows as text rather than runs as a formula.
-std::string csv_field(std::string_view text);
-
 }  // namespace imgnet

@@ -40,6 +40,10 @@ void PythonObserver::message(const std::string& text) {
   in_python([&] { reporter_.attr("message")(to_str(text)); });
 }
 
+void PythonObserver::history_written(const std::string& run_folder) {
+  in_python([&] { reporter_.attr("history_written")(fs::path(run_folder)); });
+}
+
 bool PythonObserver::stop_requested() {
   if (since_poll_.seconds() >= seconds_between_calls) {
     since_poll_.restart();

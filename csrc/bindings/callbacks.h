@@ -18,6 +18,7 @@ class PythonObserver : public Observer {
   void advance(int64_t done) override;
   void finish() noexcept override;
   void message(const std::string& text) override;
+  void history_written(const std::string& run_folder) override;
   bool stop_requested() override;
 
  private:

@@ -1,9 +1,11 @@
-#include "base/hardware.h"
 #include "bindings/callbacks.h"
+#include "data/decoding.h"
+#include "data/folder.h"
 #include "data/layout.h"
+#include "data/survey.h"
 #include "data/walk.h"
 #include "image/codecs.h"
-#include "image/pixels.h"
+#include "machine/hardware.h"
 #include "train/job.h"
 
 namespace imgnet::bindings {
@@ -11,10 +13,12 @@ namespace {
 
 Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, const at::Tensor& pixels,
                           const std::vector<int64_t>& labels, const std::vector<std::string>& splits) {
-  Dataset dataset{std::move(name), std::move(classes), {}, {}, {}, pixels.contiguous()};
+  Dataset dataset{
+      std::move(name), std::move(classes), {}, {}, {}, {}, "images in arrays or a data set's own files"};
   for (size_t i = 0; i < labels.size(); ++i) {
     dataset.samples.push_back({fmt::format("{}[{}]", dataset.name, i), labels[i], split_named(splits.at(i))});
   }
+  dataset.set_pixels(pixels.contiguous());
   return dataset;
 }
 
@@ -24,7 +28,8 @@ Dataset dataset_of_boxes(std::string name, std::vector<std::string> classes,
                          const std::vector<std::pair<fs::path, std::string>>& skipped,
                          std::vector<std::string> notes) {
   classes.emplace_back(nothing_class);
-  Dataset dataset{std::move(name), std::move(classes), {}, {}, std::move(notes), {}};
+  Dataset dataset{
+      std::move(name), std::move(classes), {}, {}, std::move(notes), {}, "a file of boxes for each image"};
   for (const auto& [path, label, split, box] : images)
     dataset.samples.push_back({path, label, split_named(split), box});
   for (const auto& [path, reason] : skipped) dataset.skipped.push_back({path, reason});
@@ -51,11 +56,11 @@ void register_data(py::module_& module) {
       .def("labels", &Dataset::labels)
       .def("indices",
            [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
-      .def("path", [](const Dataset& self, size_t index) { return self.samples.at(index).path; })
+      .def("path", [](const Dataset& self, size_t index) { return fs::path(self.samples.at(index).path); })
       .def("skipped",
            [](const Dataset& self) {
              return list_of(self.skipped, [](const Skipped& file) {
-               return py::make_tuple(file.path, to_str(file.reason));
+               return py::make_tuple(fs::path(file.path), to_str(file.reason));
              });
            })
       .def(
@@ -65,6 +70,15 @@ void register_data(py::module_& module) {
             return std::tuple(shape.channels, shape.height, shape.width);
           },
           "options"_a, without_gil())
+      .def(
+          "survey",
+          [](const Dataset& self, const Json& options, py::handle reporter) {
+            return observed(reporter, [&](Observer& observer) {
+              const ScopedThreads threads(Options(options).integer("threads"));
+              return survey(self, Options(options), decode_with_pillow, observer);
+            });
+          },
+          "options"_a, "reporter"_a)
       .def("fingerprint", &fingerprint, without_gil())
       .def(
           "decode",
@@ -87,19 +101,43 @@ void register_data(py::module_& module) {
         return split ? split_name(*split) : nullptr;
       },
       "name"_a);
-  module.def("scan_folder", &scan_folder, "folder"_a, "known_classes"_a, without_gil());
   module.def(
-      "find_images", [](const fs::path& folder) { return find_images(folder).files; }, "folder"_a,
-      without_gil());
-  module.def(
-      "read_image", [](const fs::path& path) { return read_image(path, {}, decode_with_pillow); }, "path"_a,
-      without_gil());
-  module.def(
-      "fit_pixels",
-      [](const at::Tensor& pixels, int64_t channels, int64_t height, int64_t width) {
-        return fit_pixels(pixels, {channels, height, width});
+      "open_folder",
+      [](const fs::path& folder, const Json& options, const std::vector<std::string>& known_classes) {
+        return open_folder(folder, Options(options), known_classes);
       },
-      "pixels"_a, "channels"_a, "height"_a, "width"_a, without_gil());
+      "folder"_a, "options"_a, "known_classes"_a, without_gil());
+  module.def(
+      "find_images",
+      [](const fs::path& folder) {
+        const std::vector<std::string> files = find_images(folder).files;
+        return std::vector<fs::path>(files.begin(), files.end());
+      },
+      "folder"_a, without_gil());
+  module.def(
+      "read_image",
+      [](const fs::path& path) {
+        try {
+          return read_image(path, {}, decode_with_pillow);
+        } catch (const Error& error) {
+          throw Error("{}", unreadable(path, error.what()));
+        }
+      },
+      "path"_a, without_gil());
+  module.def(
+      "read_images",
+      [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter) {
+        ReadImages images = observed(reporter, [&](Observer& observer) {
+          const ScopedThreads threads(0);
+          return read_images(pictures, {shape[0], shape[1], shape[2]}, decode_with_pillow, observer);
+        });
+        for (size_t i = 0; i < pictures.size(); ++i) {
+          if (!images.failures[i].empty())
+            images.failures[i] = unreadable(std::get<fs::path>(pictures[i]), images.failures[i]);
+        }
+        return std::tuple(images.pixels, Json(images.failures), images.sizes);
+      },
+      "pictures"_a, "shape"_a, "reporter"_a);
 }
 
 }  // namespace imgnet::bindings

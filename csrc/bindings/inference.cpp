@@ -1,71 +1,105 @@
-#include "base/hardware.h"
+#include <pybind11/functional.h>
+
 #include "bindings/callbacks.h"
-#include "infer/predictor.h"
+#include "infer/stream.h"
+#include "train/evaluation.h"
 #include "train/history.h"
-#include "train/test_loop.h"
+#include "train/run_folder.h"
 
 namespace imgnet::bindings {
+namespace {
+
+void register_rows(py::module_& module) {
+  py::class_<Prediction>(module, "Prediction")
+      .def_readonly("label", &Prediction::label)
+      .def_readonly("confidence", &Prediction::confidence)
+      .def_readonly("probabilities", &Prediction::probabilities)
+      .def_readonly("box", &Prediction::box)
+      .def_property_readonly("error", [](const Prediction& self) { return to_str(self.error); });
+
+  py::class_<RowFormat>(module, "RowFormat")
+      .def(py::init([](const Engine& engine, std::string form, bool probabilities, bool frames) {
+             return RowFormat(engine.classifier(), std::move(form), probabilities, frames);
+           }),
+           "engine"_a, "form"_a, "probabilities"_a, "frames"_a)
+      .def(
+          "row",
+          [](const RowFormat& self, const fs::path& path, const Prediction& prediction, int64_t frame) {
+            return py::bytes(self.row(path, prediction, frame));
+          },
+          "path"_a, "prediction"_a, "frame"_a);
+
+  module.def(
+      "stream_predictions",
+      [](const Engine& engine, std::vector<fs::path> paths, const RowFormat& format,
+         std::optional<fs::path> like, py::handle write, const decltype(PredictionStream::on_image)& on_image,
+         py::handle reporter) {
+        const auto write_bytes = [=](const std::string& rows) {
+          const py::gil_scoped_acquire gil;
+          write(py::bytes(rows));
+        };
+        const PredictionStream stream{std::move(paths), format, std::move(like), write_bytes, on_image};
+        return observed(reporter, [&](Observer& observer) {
+          return stream_predictions(engine, stream, decode_with_pillow, observer);
+        });
+      },
+      "engine"_a, "paths"_a, "format"_a, "like"_a, "write"_a, "on_image"_a, "reporter"_a);
+}
+
+}  // namespace
 
 void register_inference(py::module_& module) {
-  py::class_<Predictor>(module, "Predictor")
+  py::class_<Engine>(module, "Engine")
       .def(py::init([](const fs::path& path, std::shared_ptr<Model> custom, const Json& values) {
              const Options options(values);
              const py::gil_scoped_release release;
-             return Predictor(read_model_file(path, std::move(custom)), options.text("device"),
-                              options.integer("threads"));
+             return Engine(read_model_file(path, std::move(custom)), options);
            }),
            "path"_a, "custom"_a, "options"_a)
-      .def_property_readonly("classes", [](const Predictor& self) { return Json(self.classifier().classes); })
+      .def_property_readonly("classes", [](const Engine& self) { return Json(self.classifier().classes); })
       .def_property_readonly("architecture",
-                             [](const Predictor& self) { return self.classifier().architecture; })
-      .def_property_readonly("model", [](const Predictor& self) { return self.classifier().model; })
-      .def_property_readonly("shape",
-                             [](const Predictor& self) {
-                               return std::tuple(self.shape().channels, self.shape().height,
-                                                 self.shape().width);
-                             })
+                             [](const Engine& self) { return self.classifier().architecture; })
+      .def_property_readonly(
+          "preprocessing",
+          [](const Engine& self) { return describe_preprocessing(self.classifier().preprocessing); })
+      .def_property_readonly("model", [](const Engine& self) { return self.classifier().model; })
+      .def_property_readonly("device", [](const Engine& self) { return self.device().str(); })
+      .def_property_readonly("chunk_size", &Engine::chunk_size)
       .def_property(
-          "threshold", [](const Predictor& self) { return self.classifier().threshold; },
-          [](Predictor& self, const Json& value) {
+          "threshold", [](const Engine& self) { return self.classifier().threshold; },
+          [](Engine& self, const Json& value) {
             self.set_threshold(Options(Json{{"threshold", value}}).number("threshold"));
           })
       .def(
-          "choose",
-          [](const Predictor& self, const at::Tensor& rows) { return self.classifier().choose(rows); },
-          "probabilities"_a)
-      .def(
-          "read",
-          [](const Predictor& self, const std::vector<fs::path>& paths, py::handle reporter) {
-            const ReadImages images = observed(reporter, [&](Observer& observer) {
-              const ScopedThreads threads(self.threads());
-              return read_images(paths, self.shape(), decode_with_pillow, observer);
+          "predict",
+          [](const Engine& self, const std::vector<Picture>& pictures, py::handle reporter) {
+            return observed(reporter, [&](Observer& observer) {
+              return self.predict(pictures, decode_with_pillow, observer);
             });
-            return std::tuple(images.pixels, Json(images.failures), images.sizes);
           },
-          "paths"_a, "reporter"_a)
+          "pictures"_a, "reporter"_a)
       .def(
           "normalize",
-          [](const Predictor& self, const at::Tensor& pixels) {
+          [](const Engine& self, const at::Tensor& pixels) {
             return self.classifier().preprocessing.apply(pixels);
           },
           "pixels"_a, without_gil())
-      .def("probabilities", &Predictor::probabilities, "pixels"_a, without_gil())
       .def(
           "evaluate",
-          [](const Predictor& self, const Dataset& dataset, const std::optional<std::string>& split,
-             py::handle reporter) {
+          [](const Engine& self, const Dataset& dataset, const std::optional<std::string>& split,
+             const fs::path& run, py::handle reporter) {
             return observed(reporter, [&](Observer& observer) {
               const auto chosen = split ? std::optional(split_named(*split)) : std::nullopt;
-              return evaluate(self, dataset, chosen, decode_with_pillow, observer);
+              return evaluate(self, dataset, chosen, read_trained_on(run), decode_with_pillow, observer);
             });
           },
-          "dataset"_a, "split"_a, "reporter"_a)
+          "dataset"_a, "split"_a, "run"_a, "reporter"_a)
       .def(
-          "save",
-          [](const Predictor& self, const fs::path& path) { write_model_file(path, self.classifier()); },
+          "save", [](const Engine& self, const fs::path& path) { write_model_file(path, self.classifier()); },
           "path"_a, without_gil());
 
   module.def("describe_metrics", &describe_full, "metrics"_a);
+  register_rows(module);
 }
 
 }  // namespace imgnet::bindings

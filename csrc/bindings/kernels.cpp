@@ -16,11 +16,11 @@ void register_kernels(py::module_& module) {
              "height"_a, "width"_a, without_gil());
   module.def(
       "augment",
-      [](const at::Tensor& pixels, const at::Tensor& boxes, const Json& options) {
+      [](const at::Tensor& pixels, const std::optional<at::Tensor>& boxes, const Json& options) {
         const ImageShape shape{pixels.size(3), pixels.size(1), pixels.size(2)};
         const Preprocessing unit{shape, std::vector(shape.channels, 0.F), std::vector(shape.channels, 1.F)};
         kernels::GatherPlan plan = unit.plan(at::arange(pixels.size(0), at::kLong));
-        const at::Tensor moved = boxes.clone(at::MemoryFormat::Contiguous);
+        const at::Tensor moved = boxes ? boxes->clone(at::MemoryFormat::Contiguous) : at::Tensor();
         Augmentation(Options(options)).draw(plan, moved, shape, 1);
         return std::pair(kernels::gather_images(pixels.contiguous(), plan), moved);
       },

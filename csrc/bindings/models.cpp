@@ -8,6 +8,7 @@ void register_models(py::module_& module) {
   py::class_<Model, std::shared_ptr<Model>>(module, "Model")
       .def("forward", &Model::forward, "images"_a, without_gil())
       .def("predict", &Model::predict, "images"_a, without_gil())
+      .def("trace", &Model::trace, "images"_a, without_gil())
       .def("is_training", &Model::is_training)
       .def("state", &Model::state)
       .def("load_state", &Model::load_state, "tensors"_a)
@@ -23,6 +24,7 @@ void register_models(py::module_& module) {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);
+  module.def("is_detector", [](const Json& values) { return is_detector(Options(values)); }, "options"_a);
   module.def(
       "wrap_module",
       [](py::object torch_module) -> std::shared_ptr<Model> {

@@ -2,7 +2,13 @@
 
 PYBIND11_MODULE(_core, module) {
   using namespace imgnet::bindings;
-  register_base(module);
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      translate_error(std::move(thrown));
+    } catch (const c10::Error& error) {
+      raise_error("ImgnetError", error.what_without_backtrace());
+    }
+  });
   register_data(module);
   register_kernels(module);
   register_models(module);

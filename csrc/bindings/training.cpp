@@ -7,6 +7,10 @@
 namespace imgnet::bindings {
 
 void register_training(py::module_& module) {
+  py::class_<Team>(module, "Team")
+      .def(py::init<>())
+      .def(py::init<std::string, int64_t, int64_t>(), "group_name"_a, "rank"_a, "size"_a);
+
   py::class_<TrainedRun>(module, "TrainedRun")
       .def_readonly("folder", &TrainedRun::folder)
       .def_readonly("config", &TrainedRun::config)
@@ -21,13 +25,13 @@ void register_training(py::module_& module) {
       "train",
       [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
          bool write_files, std::shared_ptr<Model> custom, const WeightsFetcher& fetch_weights,
-         py::handle reporter) {
-        const Job job{Options(options),  std::move(out),     resume,       write_files,
-                      std::move(custom), decode_with_pillow, fetch_weights};
+         const Team& team, py::handle reporter) {
+        const Job job{Options(options),  std::move(out),     resume,        write_files,
+                      std::move(custom), decode_with_pillow, fetch_weights, team};
         return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });
       },
       "dataset"_a, "options"_a, py::kw_only(), "out"_a, "resume"_a, "write_files"_a, "custom"_a,
-      "fetch_weights"_a, "reporter"_a);
+      "fetch_weights"_a, "team"_a, "reporter"_a);
 }
 
 }  // namespace imgnet::bindings

@@ -23,14 +23,17 @@ Split split_named(const std::string& name);
 inline constexpr const char* nothing_class = "";
 
 struct Sample {
-  fs::path path;  // for an image that came as an array, a name
+  // For an image that came as an array, a name. Text, since an fs::path takes four times the memory.
+  std::string path;
   int64_t label = 0;
   Split split = Split::train;
   Box box = {};
+  uint64_t group = 0;   // shared by related images; 0 for none
+  uint64_t digest = 0;  // of its pixels, once there are any: equal for identical pictures
 };
 
 struct Skipped {
-  fs::path path;
+  std::string path;
   std::string reason;
 };
 
@@ -44,6 +47,7 @@ struct Dataset {
   // uint8, samples x height x width x channels; undefined until decoded. To fit a head, float samples x
   // features.
   at::Tensor pixels;
+  std::string layout = {};  // where the labels came from, in a few words
 
   bool has_boxes() const { return !classes.empty() && classes.back() == nothing_class; }
   // float, samples x 4; undefined without boxes.
@@ -52,15 +56,15 @@ struct Dataset {
   std::vector<int64_t> labels() const;
   std::vector<int64_t> class_counts(Split split) const;
   ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
+  // Also sets the digests.
+  void set_pixels(at::Tensor images);
+
   // The samples at `kept`, which must ascend, without their pixels.
   Dataset select(const std::vector<int64_t>& kept) const;
 };
 
-// The same data with pixels of `shape`. Files are decoded once; unreadable ones move to `skipped`.
-Dataset decode(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer);
-
-// A hash of each image's pixels, equal for identical pictures.
-std::vector<uint64_t> image_digests(const Dataset& decoded);
+// A hash of each image's contiguous uint8 pixels.
+std::vector<uint64_t> image_digests(const at::Tensor& images);
 
 // A line of text that changes with any image, label or split. Files not yet decoded count by size and time.
 std::string fingerprint(const Dataset& dataset);

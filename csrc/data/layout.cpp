@@ -6,15 +6,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "data/walk.h"
 
 namespace imgnet {
 namespace {
-
-constexpr const char* layouts_understood =
-    "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg) or flat names (cat.0.jpg, dog.0.jpg), "
-    "either alone or inside train, val and test folders. `imgnet train` also reads boxes: VOC XML, or YOLO "
-    "text with a data.yaml.";
 
 // The images under one folder, as paths relative to it.
 struct Subtree {
@@ -40,7 +34,7 @@ struct Subtree {
 std::string class_key(const std::string& name) { return lowercase(as_utf8(name)); }
 
 using ClassKeys = std::set<std::string>;
-using FilesByClass = std::map<std::string, std::vector<fs::path>>;
+using FilesByClass = std::map<std::string, std::vector<std::string>>;
 
 // "cat" for cat.12.jpg. Names such as IMG_12.jpg or 2024.05.12.jpg give none.
 std::string class_in_name(const std::string& file) {
@@ -73,8 +67,9 @@ FilesByClass label_files(const Subtree& outer, const ClassKeys& known) {
   const std::string own_class = flat && names_class && !split_of_folder(tree.name()) ? tree.name() : "";
   FilesByClass result;
   for (const auto& [name, child] : children) {
+    const std::string prefix = child.folder / "";
     for (const std::string& file : child.files)
-      result[flat ? class_in_name(file) : name].push_back(child.folder / file);
+      result[flat ? class_in_name(file) : name].push_back(prefix + file);
   }
   if (!own_class.empty() && result.size() == 1 && !known.contains(class_key(result.begin()->first))) {
     return {{own_class, result.begin()->second}};
@@ -119,14 +114,14 @@ class DatasetBuilder {
     }
     for (const auto& [name, paths] : files) {
       if (name.empty()) {
-        for (const fs::path& path : paths)
+        for (const std::string& path : paths)
           dataset_.skipped.push_back({path, "no class in its folder or name"});
         continue;
       }
       const auto [entry, is_new] = labels_.try_emplace(name, labels_.size());
       if (is_new) dataset_.classes.push_back(as_utf8(name));
       if (split == Split::train) keys_.insert(class_key(name));
-      for (const fs::path& path : paths) dataset_.samples.push_back({path, entry->second, split});
+      for (const std::string& path : paths) dataset_.samples.push_back({path, entry->second, split});
     }
   }
 
@@ -143,16 +138,20 @@ class DatasetBuilder {
   std::map<std::string, int64_t> labels_;
 };
 
-std::vector<std::string> training_classes(const Dataset& dataset) {
-  std::set<std::string> names;
-  for (const Sample& sample : dataset.samples) {
-    if (sample.split == Split::train) names.insert(dataset.classes[sample.label]);
-  }
-  if (names.empty()) names.insert(dataset.classes.begin(), dataset.classes.end());
-  return {names.begin(), names.end()};
-}
-
 }  // namespace
+
+const char* const layouts_understood =
+    "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg), flat names (cat.0.jpg, dog.0.jpg) or a CSV "
+    "file of labels, "
+    "either alone or with train, val and test folders. `imgnet train` also reads boxes: VOC XML, or YOLO "
+    "text with a data.yaml.";
+
+std::optional<Split> split_of_file(const fs::path& relative) {
+  for (const fs::path& folder : relative.parent_path()) {
+    if (const auto split = split_of_folder(folder)) return split;
+  }
+  return {};
+}
 
 std::optional<Split> split_of_folder(const std::string& folder) {
   static const std::map<std::string, Split> words{
@@ -176,13 +175,10 @@ std::optional<Split> split_of_folder(const std::string& folder) {
   return split;
 }
 
-Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& known_classes) {
-  FoundImages found = find_images(folder);
-  if (found.files.empty()) throw Error("there are no images in {}.\n{}", folder.string(), layouts_understood);
-  const fs::path root = fs::canonical(folder);
-  DatasetBuilder builder({folder.string(), {}, {}, std::move(found.skipped), {}, {}}, known_classes);
-
-  const Subtree whole{root, {found.files.begin(), found.files.end()}};
+Dataset label_by_layout(const fs::path& folder, const FoundImages& found,
+                        const std::vector<std::string>& known_classes) {
+  DatasetBuilder builder({folder.string(), {}, {}, found.skipped, {}, {}}, known_classes);
+  const Subtree whole{fs::canonical(folder), found.files};
   const auto children = unwrap(whole, builder.keys(), true).children();
   if (holds_splits(children, builder.keys())) {
     for (const Split split : {Split::train, Split::val, Split::test}) {
@@ -200,8 +196,21 @@ Dataset scan_folder(const fs::path& folder, const std::vector<std::string>& know
   Dataset dataset = std::move(builder).build();
   if (dataset.samples.empty())
     throw Error("no image in {} has a label.\n{}", folder.string(), layouts_understood);
+  const Sample& first = dataset.samples.front();
+  const bool by_name = class_in_name(fs::path(first.path).filename()) == dataset.classes[first.label] &&
+                       fs::path(first.path).parent_path().filename() != dataset.classes[first.label];
+  dataset.layout = by_name ? "classes in the files' names" : "a folder for each class";
   match_classes(dataset, known_classes.empty() ? training_classes(dataset) : known_classes);
   return dataset;
+}
+
+std::vector<std::string> training_classes(const Dataset& dataset) {
+  std::set<std::string> names;
+  for (const Sample& sample : dataset.samples) {
+    if (sample.split == Split::train) names.insert(dataset.classes[sample.label]);
+  }
+  if (names.empty()) names.insert(dataset.classes.begin(), dataset.classes.end());
+  return {names.begin(), names.end()};
 }
 
 std::vector<std::string> named_classes(std::vector<std::string> classes) {
@@ -227,7 +236,7 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
       throw Error(
           "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
           "Add training images for it, or remove its images.",
-          sample.path.string(), name, listing(named_classes(classes)));
+          sample.path, name, listing(named_classes(classes)));
     }
   }
   dataset.classes = classes;

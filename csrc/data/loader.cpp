@@ -6,24 +6,76 @@
 
 #include "base/random.h"
 #include "data/regions.h"
+#include "kernels/dispatch.h"
 
 namespace imgnet {
+namespace {
+
+// As much again must be left for the model's work.
+bool fits_on(c10::Device device, const at::Tensor& pixels) {
+  if (pixels.device().type() == device.type()) return true;
+  try {
+    at::empty({2 * static_cast<int64_t>(pixels.nbytes())}, at::device(device).dtype(at::kByte));
+    return true;
+  } catch (const c10::OutOfMemoryError&) {
+    return false;
+  }
+}
+
+// A share has two rows or more, for BatchNorm. Returns it and its length.
+std::pair<Share, int64_t> share_of(int64_t rows, const Team& team) {
+  const int64_t shares = std::clamp<int64_t>(rows / 2, 1, team.size());
+  const int64_t own = team.rank() % shares;
+  const int64_t length = rows * (own + 1) / shares - rows * own / shares;
+  const double weight = team.rank() < shares ? static_cast<double>(length) / static_cast<double>(rows) : 0;
+  return {{rows * own / shares, rows, weight}, length};
+}
+
+}  // namespace
+
+Pass::Rows Pass::gather(int64_t begin, int64_t end) const {
+  const c10::Device device = targets_.device();
+  const at::Tensor indices = indices_.slice(0, begin, end);
+  if (pixels_.is_floating_point())
+    return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device)};
+  kernels::GatherPlan plan = preprocessing_.plan(indices);
+  at::Tensor boxes;
+  if (augmentation_ != nullptr) {
+    if (all_boxes_.defined()) boxes = all_boxes_.index_select(0, indices);
+    augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
+  }
+  if (!streams_) return {begin, end, kernels::gather_images(pixels_, plan), boxes};
+  // From pinned memory the GPU copies by itself, while the next rows are picked.
+  at::Tensor staged = at::empty({end - begin, pixels_.size(1), pixels_.size(2), pixels_.size(3)},
+                                pixels_.options().pinned_memory(device.is_cuda()));
+  at::index_select_out(staged, pixels_, 0, indices);
+  plan.indices = at::arange(end - begin, at::kLong);
+  return {begin, end, kernels::gather_images(staged.to(device, at::kByte, /*non_blocking=*/true), plan),
+          boxes};
+}
 
 Batch Pass::batch(int64_t step) const {
   const int64_t start = step * batch_size_;
-  const int64_t end = step + 1 == steps_ ? size() : start + batch_size_;
-  const at::Tensor indices = indices_.slice(0, start, end);
-  const at::Tensor targets = targets_.slice(0, start, end);
-  if (pixels_.is_floating_point())
-    return {pixels_.index_select(0, indices.to(pixels_.device())), targets, start};
-  kernels::GatherPlan plan = preprocessing_.plan(indices);
-  if (augmentation_ == nullptr) return {kernels::gather_images(pixels_, plan), targets, start};
-  const at::Tensor boxes = all_boxes_.defined() ? all_boxes_.index_select(0, indices) : at::Tensor();
-  augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
-  Batch batch{kernels::gather_images(pixels_, plan), targets, start};
-  if (boxes.defined()) {
-    batch.boxes = boxes.to(pixels_.device());
-    batch.regions = draw_regions(boxes, indices, seed_, epoch_).to(pixels_.device());
+  const int64_t rows = step + 1 == steps_ ? size() - start : batch_size_;
+  const auto [share, length] = share_of(rows, augmentation_ != nullptr ? team_ : Team());
+  const int64_t begin = start + share.offset;
+  if (begin < gathered_.begin || begin + length > gathered_.end) {
+    // ATen's operators cost more to launch than to run, so they make many batches at once.
+    const bool ahead = team_.size() == 1 && kernels::table_for(targets_) == nullptr;
+    const int64_t batches =
+        ahead ? std::clamp<int64_t>((1 << 24) / (length * preprocessing_.shape.values()), 1, 64) : 1;
+    gathered_ = {};  // its memory serves the next
+    gathered_ = gather(begin, std::min(size(), begin + batches * length));
+  }
+  const auto own = [&, count = length](const at::Tensor& all) {
+    return all.narrow(0, begin - gathered_.begin, count);
+  };
+  Batch batch{own(gathered_.images), targets_.narrow(0, begin, length), start, share};
+  if (gathered_.boxes.defined()) {
+    const at::Tensor boxes = own(gathered_.boxes);
+    const at::Tensor regions = draw_regions(boxes, indices_.narrow(0, begin, length), seed_, epoch_);
+    batch.boxes = boxes.to(targets_.device(), at::kFloat, /*non_blocking=*/true);
+    batch.regions = regions.to(targets_.device(), at::kFloat, /*non_blocking=*/true);
   }
   return batch;
 }
@@ -38,8 +90,11 @@ Pass Pass::first_steps(int64_t count) const {
   return part;
 }
 
-Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, c10::Device device)
-    : pixels_(decoded.pixels.to(device)),
+Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, Placement placement)
+    : placement_(std::move(placement)),
+      streams_(placement_.resident == "auto" ? !fits_on(placement_.device, decoded.pixels)
+                                             : placement_.resident == false),
+      pixels_(streams_ ? decoded.pixels : decoded.pixels.to(placement_.device)),
       labels_(at::tensor(decoded.labels(), at::kLong)),
       boxes_(decoded.boxes()),
       preprocessing_(std::move(preprocessing)) {}
@@ -47,10 +102,12 @@ Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, c10::Device 
 Pass Loader::in_order(const std::vector<int64_t>& indices, int64_t batch_size) const {
   Pass pass;
   pass.pixels_ = pixels_;
+  pass.streams_ = streams_;
+  pass.team_ = placement_.team;
   pass.indices_ = at::tensor(indices, at::kLong);
-  pass.targets_ = labels_.index_select(0, pass.indices_).to(pixels_.device());
+  pass.targets_ = labels_.index_select(0, pass.indices_).to(placement_.device);
   pass.all_boxes_ = boxes_;
-  if (boxes_.defined()) pass.boxes_ = boxes_.index_select(0, pass.indices_).to(pixels_.device());
+  if (boxes_.defined()) pass.boxes_ = boxes_.index_select(0, pass.indices_).to(placement_.device);
   pass.preprocessing_ = preprocessing_;
   pass.batch_size_ = batch_size;
   // A last batch of one joins the batch before it, since BatchNorm cannot train on one image.

@@ -8,13 +8,28 @@
 #include "data/augmentation.h"
 #include "data/dataset.h"
 #include "data/preprocessing.h"
+#include "machine/team.h"
 
 namespace imgnet {
+
+// Where batches are made, and who else makes them.
+struct Placement {
+  c10::Device device = c10::kCPU;
+  Json resident = "auto";  // the option
+  Team team = {};
+};
+
+// This process's part of a batch.
+struct Share {
+  int64_t offset = 0, of = 0;  // its first row, and how many the whole batch has
+  double weight = 1;  // 0 where it only repeats another's part, since the batch is too small to go round
+};
 
 struct Batch {
   at::Tensor images;   // float B x C x H x W
   at::Tensor targets;  // int64 B
-  int64_t start;       // its place in the pass
+  int64_t start;       // the whole batch's place in the pass
+  Share share = {};
   // A detector's, in training: B x 4, where the objects now are; and what draw_regions returns.
   at::Tensor boxes = {}, regions = {};
 };
@@ -24,32 +39,48 @@ class Pass {
  public:
   int64_t size() const { return indices_.numel(); }
   int64_t steps() const { return steps_; }
+  const at::Tensor& indices() const { return indices_; }
   const at::Tensor& targets() const { return targets_; }
   const at::Tensor& boxes() const { return boxes_; }
+  const Team& team() const { return team_; }
+
+  // In training, this process's share of it.
   Batch batch(int64_t step) const;
   Pass first_steps(int64_t count) const;
 
  private:
   friend class Loader;
 
+  struct Rows {
+    int64_t begin = 0, end = 0;
+    at::Tensor images = {}, boxes = {};
+  };
+  Rows gather(int64_t begin, int64_t end) const;
+
   at::Tensor pixels_, indices_, targets_, boxes_, all_boxes_;
   Preprocessing preprocessing_;
+  Team team_;
   int64_t batch_size_ = 0, steps_ = 0, epoch_ = 0;
   uint64_t seed_ = 0;
   const Augmentation* augmentation_ = nullptr;
+  bool streams_ = false;
+  mutable Rows gathered_;
 };
 
-// Holds a decoded Dataset on the device, still as uint8.
+// Holds a decoded Dataset, still as uint8: on the device, or else where it is, to be streamed.
 class Loader {
  public:
-  Loader(const Dataset& decoded, Preprocessing preprocessing, c10::Device device);
+  Loader(const Dataset& decoded, Preprocessing preprocessing, Placement placement);
 
   Pass in_order(const std::vector<int64_t>& indices, int64_t batch_size) const;
+
   // `augmentation` must outlive the pass.
   Pass shuffled(std::vector<int64_t> indices, int64_t batch_size, const Augmentation& augmentation,
                 uint64_t seed, int64_t epoch) const;
 
  private:
+  Placement placement_;
+  bool streams_;
   at::Tensor pixels_, labels_, boxes_;
   Preprocessing preprocessing_;
 };

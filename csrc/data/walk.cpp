@@ -4,6 +4,7 @@
 #include <queue>
 #include <set>
 
+#include "base/text.h"
 #include "image/reader.h"
 
 namespace imgnet {
@@ -17,8 +18,8 @@ class Walker {
     visit({});
     // Links wait until the real folders are done, so that a link to one of those does not claim it.
     for (; !links_.empty(); links_.pop()) visit(links_.front());
-    std::ranges::sort(found_.files, {},
-                      [](const fs::path& path) -> const std::string& { return path.native(); });
+    std::ranges::sort(found_.files);
+    std::ranges::sort(found_.tables);
     return std::move(found_);
   }
 
@@ -29,9 +30,11 @@ class Walker {
     const fs::path real = fs::canonical(folder, failure);
     if (!visited_.insert(real).second || leads_above_root(real)) return;
     const auto holds = [&](const char* name) { return fs::exists(folder / name, failure); };
-    const bool is_run = (holds("model.safetensors") && holds("split.csv")) || holds("sweep.json");
+    const bool is_run =
+        ((holds("model.safetensors") || holds("config.json")) && holds("split.csv")) || holds("sweep.json");
     if (is_run && !relative.empty()) return;
 
+    const std::string prefix = relative / "";
     std::vector<std::pair<fs::path, bool>> subfolders;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
       const fs::path name = entry.path().filename();
@@ -40,7 +43,10 @@ class Walker {
       if (entry.is_directory(broken_link)) {
         subfolders.emplace_back(relative / name, entry.is_symlink());
       } else if (looks_like_image(entry.path())) {
-        found_.files.push_back(relative / name);
+        found_.files.push_back(prefix + name.native());
+      } else if (const std::string kind = lowercase(name.extension().native());
+                 kind == ".csv" || kind == ".tsv") {
+        found_.tables.push_back(prefix + name.native());
       }
     }
     if (failure) found_.skipped.push_back({folder, "a folder that cannot be listed: " + failure.message()});

@@ -8,7 +8,8 @@
 namespace imgnet {
 
 struct FoundImages {
-  std::vector<fs::path> files;  // relative to the folder, sorted
+  std::vector<std::string> files;   // relative to the folder, sorted
+  std::vector<std::string> tables;  // likewise: CSV files
   std::vector<Skipped> skipped;
 };
 

@@ -4,15 +4,14 @@
 #include <ATen/Parallel.h>
 
 #include <array>
-#include <atomic>
 #include <cstring>
 #include <set>
-#include <thread>
 
 #include "base/text.h"
 #include "image/codecs.h"
 #include "image/orientation.h"
 #include "image/pixels.h"
+#include "machine/tasks.h"
 
 namespace imgnet {
 namespace {
@@ -80,9 +79,11 @@ struct UprightImage {
   int64_t full_width, full_height;
 };
 
-UprightImage decode_upright(const fs::path& path, std::optional<ImageShape> at_least,
+UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at_least,
                             const FallbackDecoder& fallback) {
-  const StoredImage image = decode_stored(path, at_least, fallback);
+  const auto* const path = std::get_if<fs::path>(&picture);
+  const StoredImage image =
+      path != nullptr ? decode_stored(*path, at_least, fallback) : StoredImage{std::get<at::Tensor>(picture)};
   ImageShape full =
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
   if (swaps_axes(image.orientation)) std::swap(full.height, full.width);
@@ -98,11 +99,15 @@ void check_pixel_count(int64_t height, int64_t width) {
   }
 }
 
-bool looks_like_image(const fs::path& path) {
+bool named_like_image(const fs::path& path) {
   static const std::set<std::string> extensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp",  ".gif",
                                                 ".tif", ".tiff", ".webp", ".avif", ".heic", ".heif", ".jxl",
                                                 ".jp2", ".ppm",  ".pgm",  ".pbm",  ".tga",  ".dcm"};
-  if (extensions.contains(lowercase(path.extension().string()))) return true;
+  return extensions.contains(lowercase(path.extension().string()));
+}
+
+bool looks_like_image(const fs::path& path) {
+  if (named_like_image(path)) return true;
   try {
     const std::string start = read_file(path, signature_size);
     const std::string_view format = format_of(start);
@@ -124,38 +129,32 @@ ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const Fall
   return {3, pixels.size(0), pixels.size(1)};
 }
 
-ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, const FallbackDecoder& fallback,
-                       Observer& observer) {
-  const int64_t count = std::ssize(paths);
+ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, const FallbackDecoder& fallback,
+                       Observer& observer, int64_t done) {
+  const int64_t count = std::ssize(pictures);
   ReadImages images{at::empty({count, shape.height, shape.width, shape.channels}, at::kByte),
-                    std::vector<std::string>(count), at::zeros({count, 2}, at::kLong)};
-  auto* const sizes = images.sizes.data_ptr<int64_t>();
+                    std::vector<std::string>(count), std::vector<std::array<int64_t, 2>>(count)};
   auto* const rows = images.pixels.data_ptr<uint8_t>();
-  const auto caller = std::this_thread::get_id();
-  std::atomic<int64_t> next = 0;
-  // Files differ in cost, so each thread takes the next one rather than a fixed share.
-  at::parallel_for(0, count, 1, [&](int64_t /*begin*/, int64_t /*end*/) {
-    for (int64_t i = next++; i < count; i = next++) {
-      uint8_t* const row = rows + i * shape.values();
-      try {
-        const UprightImage image = decode_upright(paths[i], shape, fallback);
-        std::memcpy(row, fit_pixels(image.pixels, shape).const_data_ptr(), shape.values());
-        sizes[2 * i] = image.full_width;
-        sizes[2 * i + 1] = image.full_height;
-      } catch (const Error& error) {
-        std::memset(row, 0, shape.values());
-        images.failures[i] = error.what();
-      } catch (...) {
-        next = count;
-        throw;
-      }
-      if (std::this_thread::get_id() != caller) continue;
-      observer.advance(i + 1);
-      if (observer.stop_requested()) next = count;
+  for_each_task(count, observer, done, [&](int64_t i) {
+    uint8_t* const row = rows + i * shape.values();
+    try {
+      const UprightImage image = decode_upright(pictures[i], shape, fallback);
+      std::memcpy(row, fit_pixels(image.pixels, shape).const_data_ptr(), shape.values());
+      images.sizes[i] = {image.full_width, image.full_height};
+    } catch (const Error& error) {
+      std::memset(row, 0, shape.values());
+      images.failures[i] = error.what();
     }
   });
-  observer.throw_if_stopped();
   return images;
+}
+
+int64_t reading_chunk(ImageShape shape) {
+  return std::max<int64_t>(std::min<int64_t>((16 << 20) / shape.values(), 2048), 4L * at::get_num_threads());
+}
+
+std::string unreadable(const fs::path& path, const std::string& cause) {
+  return cause.starts_with("cannot read") ? cause : fmt::format("cannot read {}: {}", path.string(), cause);
 }
 
 }  // namespace imgnet

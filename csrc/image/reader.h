@@ -2,9 +2,12 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <array>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "base/files.h"
@@ -17,6 +20,8 @@ namespace imgnet {
 // Error. It is called from several threads at once.
 using FallbackDecoder = std::function<at::Tensor(const fs::path&)>;
 
+bool named_like_image(const fs::path& path);
+
 // Whether the name, or failing that the content, is an image's.
 bool looks_like_image(const fs::path& path);
 
@@ -27,13 +32,23 @@ at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape, con
 // The upright size; a JPEG's is halved while both sides stay `at_least` long, which is quicker to find.
 ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback);
 
+// A file, or upright uint8 pixels of height x width x (1 to 4) channels.
+using Picture = std::variant<fs::path, at::Tensor>;
+
 struct ReadImages {
-  at::Tensor pixels;                  // a row for each path; zero where it failed
-  std::vector<std::string> failures;  // empty text where it was read
-  at::Tensor sizes;                   // int64: each upright image's own width and height
+  at::Tensor pixels;                          // a row for each picture; zero where it failed
+  std::vector<std::string> failures;          // empty text where it was read
+  std::vector<std::array<int64_t, 2>> sizes;  // each upright picture's own width and height
 };
 
-ReadImages read_images(const std::vector<fs::path>& paths, ImageShape shape, const FallbackDecoder& fallback,
-                       Observer& observer);
+// Progress counts on from `done`.
+ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, const FallbackDecoder& fallback,
+                       Observer& observer, int64_t done = 0);
+
+// How many pictures to read at once: enough to keep every thread busy, in bounded memory.
+int64_t reading_chunk(ImageShape shape);
+
+// "cannot read PATH: CAUSE"
+std::string unreadable(const fs::path& path, const std::string& cause);
 
 }  // namespace imgnet

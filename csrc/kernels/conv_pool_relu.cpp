@@ -8,6 +8,7 @@
 #include <array>
 
 #include "kernels/buffers.h"
+#include "kernels/conv_spec.h"
 #include "kernels/dispatch.h"
 #include "kernels/sparse_rows.h"
 
@@ -216,7 +217,7 @@ at::Tensor conv_pool_relu(const at::Tensor& input, const at::Tensor& weight, con
   const simd::Table* const table = fp32_table_for(input);
   if (table == nullptr || !weight.is_cpu()) {
     const at::Tensor read = input.slice(2, 0, rows).slice(3, 0, columns);
-    return at::relu(at::max_pool2d(at::conv2d(read, weight, bias, stride), 2));
+    return at::relu(at::max_pool2d(kernels::conv2d(read, weight, bias, stride), 2));
   }
   const at::Tensor images = input.contiguous(channels_last);
   const at::Tensor filters = weight.contiguous(channels_last);

@@ -1,6 +1,7 @@
 #include "kernels/conv_spec.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include <vector>
 
@@ -25,11 +26,20 @@ simd::ConvShape conv_shape(const at::Tensor& input, at::IntArrayRef weight_sizes
           weight_sizes[0], kernel,        spec.stride,   spec.padding,           spec.pool};
 }
 
+at::Tensor conv2d(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
+                  int64_t padding, int64_t groups) {
+  if (!input.is_cuda() || at::GradMode::is_enabled())
+    return at::conv2d(input, weight, bias, stride, padding, 1, groups);
+  return at::_convolution(input, weight, bias, {stride, stride}, {padding, padding}, {1, 1},
+                          /*transposed=*/false, {0, 0}, groups, /*benchmark=*/false, /*deterministic=*/false,
+                          /*cudnn_enabled=*/true, /*allow_tf32=*/false);
+}
+
 at::Tensor convolve_with_aten(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec) {
   const at::Tensor padded =
       spec.end_padding > 0 ? at::constant_pad_nd(input, {0, spec.end_padding, 0, spec.end_padding}) : input;
   const at::Tensor output =
-      at::conv2d(padded, weight, {}, spec.stride, spec.padding, 1, spec.depthwise ? weight.size(0) : 1);
+      kernels::conv2d(padded, weight, {}, spec.stride, spec.padding, spec.depthwise ? weight.size(0) : 1);
   return spec.pool ? at::max_pool2d(output, 2) : output;
 }
 

@@ -18,6 +18,10 @@ struct ConvSpec {
 // Throws if the input does not suit the filters.
 simd::ConvShape conv_shape(const at::Tensor& input, at::IntArrayRef weight_sizes, const ConvSpec& spec);
 
+// at::conv2d. Without gradients a GPU may not round to TF32, so that it predicts as a CPU does.
+at::Tensor conv2d(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
+                  int64_t padding = 0, int64_t groups = 1);
+
 // The definition, in ATen's operators.
 at::Tensor convolve_with_aten(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec);
 

@@ -30,6 +30,18 @@ std::vector<at::Tensor> Backbone::outputs_from(size_t stage, const at::Tensor& i
   return outputs;
 }
 
+std::pair<at::Tensor, at::Tensor> Backbone::trace(const at::Tensor& images) {
+  // The last stage's last block turns the map into a row.
+  const std::vector<Block>& last = stages_.back().blocks;
+  at::Tensor map;
+  {
+    const at::NoGradGuard no_grad;
+    map = through(images, stages_.size() - 1);
+    for (size_t i = 0; i + 1 < last.size(); ++i) map = last[i](map);
+  }
+  return {head().project(last.back()(map.requires_grad_())), map};
+}
+
 void Backbone::freeze(int64_t stages) {
   frozen_ = std::min<size_t>(stages, stages_.size());
   for (size_t stage = 0; stage < frozen_; ++stage) {

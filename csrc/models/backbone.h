@@ -14,6 +14,7 @@ class Backbone : public Network {
   at::Tensor features(const at::Tensor& images) override { return through(images, stages_.size()); }
   // The output of that stage, and of each later one.
   std::vector<at::Tensor> outputs_from(size_t stage, const at::Tensor& images) const;
+  std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) override;
   void freeze(int64_t stages) override;
   bool has_fused_kernels() const override { return true; }
 

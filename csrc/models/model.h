@@ -34,6 +34,13 @@ class Model : public torch::nn::Module {
   // The scores that prediction gives, which may join several views of each image.
   virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
   virtual int64_t view_count() const { return 1; }
+  // The scores, and a map of N x C x H x W that their gradient reaches, to show where the model looks: its
+  // last map of features or, by default, the images.
+  virtual std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) {
+    const at::Tensor map = images.detach().requires_grad_();
+    return {forward(map), map};
+  }
+
   // Sets what depends on the data, from a sample of training images, before the first step.
   virtual void adapt_to(const at::Tensor& /*images*/) {}
   // Fixes the random draws of the next forward pass.

@@ -1,6 +1,7 @@
 #include "models/vgg.h"
 
 #include "base/errors.h"
+#include "kernels/conv_spec.h"
 
 namespace imgnet {
 
@@ -36,7 +37,7 @@ at::Tensor Vgg::features(const at::Tensor& images) {
   at::Tensor x = images;
   for (const auto& group : groups_) {
     for (const auto& layer : group) {
-      x = at::conv2d(x, layer->weight, layer->bias, 1, 1);
+      x = kernels::conv2d(x, layer->weight, layer->bias, 1, 1);
       // ReLU commutes with the pool, and after it has a quarter of the work.
       x = (layer == group.back() ? at::max_pool2d(x, 2) : x).relu_();
     }

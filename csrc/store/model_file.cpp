@@ -55,17 +55,20 @@ void check_threshold(double threshold, const std::vector<std::string>& classes) 
     throw UsageError("threshold is for a detector or for two classes, not {}.", classes.size());
 }
 
+Json describe_preprocessing(const Preprocessing& preprocessing) {
+  const auto& [shape, mean, deviation] = preprocessing;
+  return {{"channels", shape.channels},
+          {"height", shape.height},
+          {"width", shape.width},
+          {"mean", mean},
+          {"std", deviation}};
+}
+
 void write_model_file(const fs::path& path, const Classifier& classifier) {
-  const auto& [shape, mean, deviation] = classifier.preprocessing;
-  const Json preprocessing{{"channels", shape.channels},
-                           {"height", shape.height},
-                           {"width", shape.width},
-                           {"mean", mean},
-                           {"std", deviation}};
   TensorFile file{classifier.model->state(),
                   {{"architecture", to_text(classifier.architecture)},
                    {"classes", to_text(classifier.classes)},
-                   {"preprocessing", to_text(preprocessing)},
+                   {"preprocessing", to_text(describe_preprocessing(classifier.preprocessing))},
                    {"threshold", to_text(classifier.threshold)}}};
   stamp_format(file, "model", model_format_version);
   write_safetensors(path, file);

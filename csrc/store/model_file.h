@@ -31,6 +31,9 @@ struct Classifier {
 // Throws unless a model of those classes can have that threshold.
 void check_threshold(double threshold, const std::vector<std::string>& classes);
 
+// As a model file holds it.
+Json describe_preprocessing(const Preprocessing& preprocessing);
+
 void write_model_file(const fs::path& path, const Classifier& classifier);
 
 // `path` is a model file or a run folder. A file of a custom module loads into `custom`, and only then.

@@ -28,11 +28,17 @@ constexpr std::array<TypeName, 10> type_names{{{"F64", at::kDouble},
                                                {"BOOL", at::kBool}}};
 
 // `budget` is what remains of the data: tensors that overlap could otherwise multiply it.
-at::Tensor read_tensor(const nlohmann::json& entry, std::string_view data, uint64_t& budget) {
+at::Tensor read_tensor(const nlohmann::json& entry, const MappedFile& file, std::string_view data,
+                       uint64_t& budget) {
   const auto* const type =
       std::ranges::find(type_names, entry.at("dtype").get<std::string>(), &TypeName::first);
   if (type == type_names.end()) throw Error("a tensor has an unknown type");
-  const auto shape = entry.at("shape").get<std::vector<int64_t>>();
+  for (const char* list : {"shape", "data_offsets"}) {
+    const auto is_count = [](const nlohmann::json& number) { return number.is_number_unsigned(); };
+    if (entry.at(list).size() > 64 || !std::all_of(entry[list].begin(), entry[list].end(), is_count))
+      throw Error("a tensor has an impossible shape");
+  }
+  const auto shape = entry["shape"].get<std::vector<int64_t>>();
   const auto [begin, end] = entry.at("data_offsets").get<std::pair<uint64_t, uint64_t>>();
   if (begin > end || end > data.size() || end - begin > budget) throw Error("it is cut short");
   uint64_t size = c10::elementSize(type->second);
@@ -45,43 +51,49 @@ at::Tensor read_tensor(const nlohmann::json& entry, std::string_view data, uint6
   }
   if (size != end - begin) throw Error("a tensor's shape does not match its size");
   budget -= size;
+  char* const start = const_cast<char*>(data.data()) + begin;
+  if (size > 0 && reinterpret_cast<uintptr_t>(start) % c10::elementSize(type->second) == 0)
+    return at::from_blob(start, shape, [file](void* /*start*/) {}, type->second);
   at::Tensor tensor = at::empty(shape, type->second);
-  std::ranges::copy(data.substr(begin, size), static_cast<char*>(tensor.data_ptr()));
+  std::copy_n(start, size, static_cast<char*>(tensor.data_ptr()));
   return tensor;
-}
-
-TensorFile parse_safetensors(const fs::path& path, std::string_view start) {
-  uint64_t header_size = 0;
-  if (start.size() < sizeof(header_size)) throw Error("it is too short");
-  std::memcpy(&header_size, start.data(), sizeof(header_size));
-  if (header_size > max_header_size) throw Error("it has no header of at most {} MiB", max_header_size >> 20);
-  const auto header =
-      nlohmann::json::parse(read_file(path, header_size, sizeof(header_size)), nullptr, false);
-  if (!header.is_object()) throw Error("its header is not a JSON object");
-
-  const std::string data = read_file(path, SIZE_MAX, sizeof(header_size) + header_size);
-  uint64_t budget = data.size();
-  TensorFile file;
-  for (const auto& [name, entry] : header.items()) {
-    if (name == "__metadata__") {
-      entry.get_to(file.metadata);
-    } else {
-      file.tensors[name] = read_tensor(entry, data, budget);
-    }
-  }
-  return file;
 }
 
 }  // namespace
 
-TensorFile read_safetensors(const fs::path& path) {
-  const std::string start = read_file(path, sizeof(uint64_t));
+TensorFile parse_safetensors(const MappedFile& bytes) {
+  uint64_t header_size = 0;
+  if (bytes.size < sizeof(header_size)) throw Error("it is too short");
+  std::memcpy(&header_size, bytes.data.get(), sizeof(header_size));
+  if (header_size > max_header_size) throw Error("it has no header of at most {} MiB", max_header_size >> 20);
+  const std::string_view rest = bytes.bytes().substr(sizeof(header_size));
+  if (header_size > rest.size()) throw Error("it is cut short");
+  const auto header = nlohmann::json::parse(rest.substr(0, header_size), nullptr, false);
+  if (!header.is_object()) throw Error("its header is not a JSON object");
+
+  const std::string_view data = rest.substr(header_size);
+  uint64_t budget = data.size();
+  TensorFile file;
   try {
-    return parse_safetensors(path, start);
+    for (const auto& [name, entry] : header.items()) {
+      if (name == "__metadata__") {
+        entry.get_to(file.metadata);
+      } else {
+        file.tensors[name] = read_tensor(entry, bytes, data, budget);
+      }
+    }
+  } catch (const Json::exception&) {
+    throw Error("its header does not describe tensors");
+  }
+  return file;
+}
+
+TensorFile read_safetensors(const fs::path& path) {
+  const MappedFile bytes = map_file(path);
+  try {
+    return parse_safetensors(bytes);
   } catch (const Error& error) {
     throw Error("{} is damaged, or is not a safetensors file: {}.", path.string(), error.what());
-  } catch (const Json::exception&) {
-    throw Error("{} is damaged: its header does not describe tensors.", path.string());
   }
 }
 

@@ -13,8 +13,11 @@ struct TensorFile {
   std::map<std::string, std::string> metadata;
 };
 
-// Allocates no more than the file's size warrants, whatever its header claims.
+// The tensors are read-only views of the file, so nothing is allocated or read until they are used.
 TensorFile read_safetensors(const fs::path& path);
+
+// The same from bytes. An Error gives the cause alone.
+TensorFile parse_safetensors(const MappedFile& bytes);
 
 void write_safetensors(const fs::path& path, const TensorFile& file);
 

@@ -30,17 +30,17 @@ double calibrating_factor(const at::Tensor& scores, const at::Tensor& targets, b
   return std::sqrt(low * high);
 }
 
-void calibrate_detector(const Classifier& classifier, const Dataset& decoded, c10::Device device,
+void calibrate_detector(const Classifier& classifier, const Dataset& decoded, const Placement& placement,
                         Observer& observer) {
   auto& detector = dynamic_cast<Detector&>(*classifier.model);
   detector.eval();
-  const Loader loader(decoded, classifier.preprocessing, device);
+  const Loader loader(decoded, classifier.preprocessing, placement);
   const auto describe_objects = [&](Split split) {
     std::vector<int64_t> objects = decoded.indices(split);
     std::erase_if(objects, [&](int64_t i) { return is_empty(decoded.samples[i].box); });
     Random(0, Draw::sample).shuffle(objects);
     objects.resize(std::min<size_t>(objects.size(), 2000));
-    const Pass pass = loader.in_order(objects, scoring_batch_size(decoded.shape(), device));
+    const Pass pass = loader.in_order(objects, scoring_batch_size(decoded.shape(), placement.device));
     return compute_rows(pass, observer, [&](const Batch& batch) {
       return detector.describe(batch.images, pass.boxes().narrow(0, batch.start, batch.images.size(0)));
     });

@@ -3,7 +3,7 @@
 #include <ATen/core/Tensor.h>
 
 #include "base/observer.h"
-#include "data/dataset.h"
+#include "data/loader.h"
 #include "store/model_file.h"
 
 namespace imgnet {
@@ -14,7 +14,7 @@ double calibrating_factor(const at::Tensor& scores, const at::Tensor& targets, b
 
 // Fits a Detector's familiarity on the training objects, and its limit on the validation ones, if there are
 // enough.
-void calibrate_detector(const Classifier& classifier, const Dataset& decoded, c10::Device device,
+void calibrate_detector(const Classifier& classifier, const Dataset& decoded, const Placement& placement,
                         Observer& observer);
 
 }  // namespace imgnet

@@ -9,6 +9,8 @@
 
 namespace imgnet {
 
+inline constexpr double seconds_between_checkpoints = 50;
+
 // Where a run stands. With the tensors, it is all that resuming needs, since random draws keep no state.
 struct Position {
   std::string data_digest;

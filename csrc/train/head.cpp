@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/hardware.h"
-#include "infer/predictor.h"
+#include "base/random.h"
+#include "infer/engine.h"
 #include "models/network.h"
-#include "train/test_loop.h"
+#include "train/features.h"
 
 namespace imgnet {
 namespace {
@@ -43,31 +43,52 @@ Options head_options(const Options& run, int64_t count) {
   return options;
 }
 
+// Balanced, it lies between the classes. Amid the commonest class, it would leave that class's images scoring
+// at random.
+at::Tensor centre_of(const at::Tensor& training, const Dataset& table, bool balanced) {
+  if (!balanced) return training.mean(0);
+  const std::vector<int64_t> counts = table.class_counts(Split::train);
+  std::vector<float> weights;
+  for (const int64_t i : table.indices(Split::train))
+    weights.push_back(1 / static_cast<float>(counts[table.samples[i].label] * counts.size()));
+  return training.t().mv(at::tensor(weights).to(training.device()));
+}
+
+// A linear head gains little past this many images. Rare classes keep theirs.
+std::vector<int64_t> images_for_head(const Dataset& decoded, uint64_t seed) {
+  constexpr int64_t enough = 20'000;
+  constexpr int64_t enough_of_a_class = 50;
+  std::vector<int64_t> training = decoded.indices(Split::train);
+  std::vector<int64_t> wanted = decoded.class_counts(Split::train);
+  for (int64_t& count : wanted) count = std::max(enough_of_a_class, count * enough / std::ssize(training));
+  Random(seed, Draw::sample).shuffle(training);
+  std::vector<int64_t> used = decoded.indices(Split::val);
+  std::ranges::copy_if(training, std::back_inserter(used),
+                       [&](int64_t i) { return wanted[decoded.samples[i].label]-- > 0; });
+  std::ranges::sort(used);
+  return used;
+}
+
 }  // namespace
 
 Start fit_head(const Classifier& classifier, const Dataset& decoded, const Options& options,
-               Observer& observer) {
+               const Placement& placement, const RunFolder* folder, Observer& observer) {
   const Stopwatch stopwatch;
-  const c10::Device device = choose_device(options.text("device"));
+  const c10::Device device = placement.device;
   auto& network = dynamic_cast<Network&>(*classifier.model);
-  std::vector<int64_t> used;
-  std::ranges::merge(decoded.indices(Split::train), decoded.indices(Split::val), std::back_inserter(used));
-  network.eval();
-  const Pass pass = Loader(decoded, classifier.preprocessing, device)
-                        .in_order(used, scoring_batch_size(classifier.preprocessing.shape, device));
-  const at::Tensor features = [&] {
-    const ScopedTask task(observer, "computing features", 0, pass.size());
-    return compute_rows(pass, observer, [&](const Batch& batch) {
-      observer.advance(batch.start);
-      return network.features(batch.images);
-    });
-  }();
+  const std::vector<int64_t> used = images_for_head(decoded, options.integer("seed"));
+  const std::string key =
+      to_text({fingerprint(decoded), options["weights"], options["seed"], classifier.architecture});
+  const at::Tensor features =
+      compute_features(network, Loader(decoded, classifier.preprocessing, placement), used,
+                       scoring_batch_size(decoded.shape(), device),
+                       folder != nullptr ? folder->features_file() : fs::path(), key, observer);
 
   // One rate suits every backbone once the features have mean 0 and variance 1.
   Dataset table = decoded.select(used);
   const at::Tensor training =
       features.index_select(0, at::tensor(table.indices(Split::train), at::kLong).to(device));
-  const at::Tensor mean = training.mean(0);
+  const at::Tensor mean = centre_of(training, table, options.flag("balance"));
   const at::Tensor scale = (training.var(0, /*unbiased=*/false).mean() + 1e-12).rsqrt();
   table.pixels = (features - mean).mul_(scale);
 
@@ -77,7 +98,7 @@ Start fit_head(const Classifier& classifier, const Dataset& decoded, const Optio
   const Classifier on_features{lone, {}, classifier.classes, {{features.size(1), 1, 1}, {}, {}}};
   const Options fitting = head_options(options, training.size(0));
   Silent silent(observer);
-  Start start{Trainer(on_features, table, fitting, nullptr, silent).run().history.back(), {}};
+  Start start{Trainer(on_features, table, fitting, {device}, nullptr, silent).run().history.back(), {}};
 
   const at::NoGradGuard no_grad;
   Layer& head = network.head();

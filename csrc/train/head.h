@@ -8,9 +8,9 @@
 
 namespace imgnet {
 
-// Computes each training and validation image's features once, and fits the head of the classifier, which
-// must be a Network, on them. The rest of it is unchanged.
+// Computes the training and validation images' features once, and fits the head of the classifier, which must
+// be a Network, on them. The rest of it is unchanged.
 Start fit_head(const Classifier& classifier, const Dataset& decoded, const Options& options,
-               Observer& observer);
+               const Placement& placement, const RunFolder* folder, Observer& observer);
 
 }  // namespace imgnet

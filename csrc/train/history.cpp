@@ -38,6 +38,13 @@ Json history_rows(const History& history) {
 }
 
 std::string describe_full(const Json& metrics) {
+  if (metrics.contains("training_images")) {
+    Json all = metrics;
+    all.erase("training_images");
+    return fmt::format("{}\n{} of them were trained on, which flatters the score{}", describe_full(all),
+                       to_text(metrics["training_images"]),
+                       all.contains("unseen") ? "\nthe rest: " + describe_full(all["unseen"]) : "");
+  }
   const Metrics main = nlohmann::json(metrics);
   std::string text = describe(main);
   if (metrics.contains("map50")) {

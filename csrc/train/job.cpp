@@ -2,18 +2,18 @@
 
 #include <fmt/ranges.h>
 
-#include "base/hardware.h"
+#include "base/random.h"
 #include "base/text.h"
+#include "data/decoding.h"
 #include "data/layout.h"
 #include "data/splits.h"
 #include "kernels/buffers.h"
-#include "models/network.h"
+#include "machine/hardware.h"
 #include "models/registry.h"
-#include "train/calibration.h"
 #include "train/choices.h"
+#include "train/final_scores.h"
 #include "train/head.h"
 #include "train/starting_weights.h"
-#include "train/test_loop.h"
 #include "train/time_budget.h"
 #include "train/trainer.h"
 
@@ -52,20 +52,20 @@ Dataset with_listed_classes(Dataset dataset, const Options& options) {
   return dataset;
 }
 
-Dataset prepare_data(const Dataset& found, ImageShape shape, Options& options, const Job& job,
-                     Observer& observer) {
-  Dataset dataset = decode(found, shape, job.fallback, observer);
+Dataset prepare_data(Dataset found, ImageShape shape, Options& options, const Job& job, Observer& observer) {
+  group_by_pattern(found, options.text("group"));
+  Dataset dataset = decode(std::move(found), shape, job.fallback, observer);
   check_trainable(dataset);
-  const std::vector<uint64_t> digests = image_digests(dataset);
   if (options["val_fraction"] == "auto") options.set("val_fraction", choose_val_fraction(dataset));
   if (options.number("test_fraction") > 0) {
-    split_anew(dataset, digests, options["val_fraction"], options["test_fraction"], options["seed"]);
+    split_anew(dataset, options["val_fraction"], options["test_fraction"], options["seed"]);
   } else {
-    choose_validation(dataset, digests, options["val_fraction"], options["seed"]);
+    choose_validation(dataset, options["val_fraction"], options["seed"]);
   }
-  if (const int64_t leaked = count_leaked(dataset, digests); leaked > 0) {
-    dataset.notes.push_back(fmt::format(
-        "{} validation or test images are copies of training images, which flatters the score", leaked));
+  if (const int64_t leaked = count_leaked(dataset); leaked > 0) {
+    dataset.notes.push_back(
+        fmt::format("{} validation or test images are copies of training images{}, which flatters the score",
+                    leaked, options["group"] == "none" ? "" : " or in their groups"));
   }
   const int64_t validating = std::ssize(dataset.indices(Split::val));
   if (validating < fewest_to_choose_by && options.text("keep") == "best" &&
@@ -136,8 +136,8 @@ void announce(const Dataset& dataset, const Options& options, Observer& observer
 
 // Fits the head, and decides whether to go on and fine-tune.
 Start begin_transfer(const Classifier& classifier, const Dataset& dataset, Options& options,
-                     Observer& observer) {
-  Start start = fit_head(classifier, dataset, options, observer);
+                     const Placement& placement, const RunFolder* folder, Observer& observer) {
+  Start start = fit_head(classifier, dataset, options, placement, folder, observer);
   if (options["epochs"] != "auto") return start;
   const bool room = has_room_to_gain(dataset, start.record.val);
   options.set("epochs", room ? choose_tuning_epochs(dataset, options) : 0);
@@ -146,49 +146,49 @@ Start begin_transfer(const Classifier& classifier, const Dataset& dataset, Optio
   return start;
 }
 
-// Calibrates the kept weights, and scores them as prediction will use them.
-Json final_metrics(const Trainer& trainer, const Classifier& classifier, const Options& options,
-                   Observer& observer) {
-  Model& model = *classifier.model;
-  Json metrics = Json::object();
-  if (const Pass val = trainer.scoring_pass(Split::val); val.size() > 0) {
-    at::Tensor scores = trainer.kept_val_scores();
-    if (!scores.defined() || model.view_count() > 1 || classifier.finds_boxes())
-      scores = predicted_scores(model, val, observer);
-    if (options.flag("calibrate") && !classifier.finds_boxes() && val.size() >= fewest_to_choose_by) {
-      const double factor = calibrating_factor(scores, val.targets(), options.flag("balance"));
-      dynamic_cast<Network&>(model).scale_scores(factor);
-      scores = scores * factor;
-    }
-    metrics["val"] = full_metrics(scores, val, classifier);
+// The leader's options, but for those that describe this machine.
+Options agreed_options(const Options& own, const Team& team) {
+  if (team.size() == 1) return own;
+  Json agreed = Json::parse(team.leaders(to_text(own.given())));
+  for (const auto& [name, rule] : Options::declarations().items()) {
+    if (rule.contains("of_the_machine")) agreed[name] = own[name];
   }
-  if (const Pass test = trainer.scoring_pass(Split::test); test.size() > 0)
-    metrics["test"] = full_metrics(predicted_scores(model, test, observer), test, classifier);
-  return metrics;
+  return Options(agreed);
 }
 
-}  // namespace
-
-ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
-  return choose_shape(dataset, with_model_recipe(options, dataset), fallback);
+// Pixels are left out, since another CPU may round a few otherwise.
+void check_same_data(const Dataset& dataset, const Team& team) {
+  if (team.size() == 1) return;
+  uint64_t hash = 0;
+  for (const Sample& sample : dataset.samples)
+    hash = mix(mix(mix(hash, hash_text(fs::path(sample.path).filename().native())), sample.label),
+               static_cast<uint64_t>(sample.split));
+  const std::string own = fmt::format("{} images (hash {:016x})", dataset.samples.size(), hash);
+  const std::string leaders = team.leaders(own);
+  if (team.any(own != leaders))
+    throw Error(
+        "the processes have different data: the first has {}, and this one {}.\nGive every machine the same "
+        "files.",
+        leaders, own);
 }
 
-TrainedRun train(const Dataset& given, const Job& job, Observer& observer) {
+TrainedRun train_in(const RunFolder* folder, const Dataset& given, const Job& job, Observer& observer) {
   const Stopwatch stopwatch;
-  check_trainable(given);
-  std::optional<RunFolder> folder;
-  if (job.write_files) folder.emplace(job.out, job.resume);
-  const bool resuming = folder && folder->has_checkpoint();
-  Options options = with_model_recipe(folder ? folder->merge_options(job.options) : job.options, given);
-  options.set("device", choose_device(options.text("device")).str());
+  const Team& team = job.team;
+  const bool resuming = team.any(folder != nullptr && folder->has_checkpoint());
+  Options options =
+      agreed_options(folder != nullptr ? resumed_options(folder->path(), job.options) : job.options, team);
+  options = with_model_recipe(options, given);
+  const Placement placement{choose_device(options.text("device")), options["resident"], team};
+  options.set("device", placement.device.str());
   const ScopedThreads threads(options.integer("threads"));
   options.set("threads", threads.count());
   const kernels::ScopedBufferReuse reuse;
 
   // Whatever can fail without the images fails before they are read.
-  const std::optional<Pretrained> pretrained =
-      open_starting_weights(options, job.fetch_weights, resuming ? folder->model_file() : fs::path());
-  const Dataset found = with_listed_classes(given, options);
+  std::optional<Pretrained> pretrained = open_starting_weights(
+      options, job.fetch_weights, resuming && folder != nullptr ? folder->model_file() : fs::path());
+  Dataset found = with_listed_classes(given, options);
   check_combination(options, found);
   const ImageShape shape = choose_shape(found, options, job.fallback);
   options.set("size", {shape.height, shape.width});
@@ -198,32 +198,63 @@ TrainedRun train(const Dataset& given, const Job& job, Observer& observer) {
     if (pretrained) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
   }
 
-  const Dataset dataset = prepare_data(found, shape, options, job, observer);
-  const Classifier classifier = make_classifier(dataset, options, job, pretrained);
+  const Dataset dataset = prepare_data(std::move(found), shape, options, job, observer);
+  check_same_data(dataset, team);
+  options = agreed_options(options, team);
+  const Classifier classifier = make_classifier(dataset, options, job, std::exchange(pretrained, {}));
   choose_precision(options, *classifier.model);
   announce(dataset, options, observer);
-
+  if (team.size() > 1)
+    observer.message(
+        fmt::format("{} processes share each batch of {}", team.size(), options.integer("batch_size")));
   std::optional<Start> start;
-  if (begins_with_head(options) && !resuming) start = begin_transfer(classifier, dataset, options, observer);
+  if (begins_with_head(options) && !resuming)
+    start = begin_transfer(classifier, dataset, options, placement, folder, observer);
+  options = agreed_options(options, team);
   if (options["time"] > 0 && options["steps"] == 0 && options["epochs"] != 0) {
-    fit_schedule_to(options.number("time") - stopwatch.seconds(), classifier, dataset, options, observer);
+    fit_schedule_to(options.number("time") - stopwatch.seconds(), classifier, dataset, options, placement,
+                    observer);
+    options = agreed_options(options, team);
   }
-  if (folder && !resuming) folder->write_setup(options, dataset);
+  if (folder != nullptr && !resuming) folder->write_setup(options, dataset);
 
-  Trainer trainer(classifier, dataset, options, folder ? &*folder : nullptr, observer);
+  Trainer trainer(classifier, dataset, options, placement, folder, observer);
   const Position& position = trainer.run(start);
-  if (options.flag("calibrate") && classifier.finds_boxes())
-    calibrate_detector(classifier, dataset, choose_device(options.text("device")), observer);
-  Json metrics = final_metrics(trainer, classifier, options, observer);
+  auto [metrics, rows] = score_kept_weights(trainer, classifier, dataset, options, placement, observer);
   metrics["epoch"] = position.kept_epoch;
-  if (folder) write_model_file(folder->model_file(), classifier);
+  if (folder != nullptr) write_model_file(folder->model_file(), classifier);
   metrics["seconds"] = stopwatch.seconds();
-  if (folder) {
+  if (folder != nullptr) {
     folder->write_history(position.history);
+    folder->write_predictions(rows, classifier.finds_boxes());
     folder->write_metrics(metrics);
+    fs::remove(folder->features_file());
   }
-  return {folder ? folder->path() : fs::path(), classifier, options.all(), history_rows(position.history),
-          metrics};
+  return {team.leaders(folder != nullptr ? folder->path() : ""), classifier, options.all(),
+          history_rows(position.history), metrics};
+}
+
+}  // namespace
+
+ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
+  return choose_shape(dataset, with_model_recipe(options, dataset), fallback);
+}
+
+TrainedRun train(const Dataset& dataset, const Job& job, Observer& observer) {
+  check_trainable(dataset);
+  std::optional<RunFolder> folder;
+  if (job.write_files && job.team.leads()) folder.emplace(job.out, job.resume);
+  try {
+    return train_in(folder ? &*folder : nullptr, dataset, job, observer);
+  } catch (const Interrupted&) {
+    if (!folder || fs::is_empty(folder->path())) throw;
+    throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}",
+                      folder->path().string());
+  } catch (const c10::OutOfMemoryError&) {
+    throw Error(
+        "the GPU ran out of memory.\nIn a new out folder, lower batch_size or size, or keep the images off "
+        "the GPU with --no-resident.");
+  }
 }
 
 std::string summarize(const TrainedRun& run) {

@@ -8,6 +8,7 @@
 #include "base/observer.h"
 #include "base/options.h"
 #include "data/dataset.h"
+#include "machine/team.h"
 #include "store/model_file.h"
 #include "train/starting_weights.h"
 
@@ -21,6 +22,7 @@ struct Job {
   std::shared_ptr<Model> custom_model;  // trained in place; the model option must be "custom"
   FallbackDecoder fallback;
   WeightsFetcher fetch_weights;
+  Team team = {};
 };
 
 struct TrainedRun {

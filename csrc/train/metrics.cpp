@@ -87,12 +87,9 @@ Totals::Totals(const Pass& pass)
     : loss_sum(at::zeros({}, pass.targets().options().dtype(at::kDouble))),
       predictions(at::zeros_like(pass.targets())) {}
 
-void Totals::add(const at::Tensor& mean_loss, const at::Tensor& scores, const Batch& batch) {
-  const at::NoGradGuard no_grad;
-  const int64_t count = batch.targets.size(0);
-  loss_sum.add_(mean_loss, count);
-  at::Tensor slots = predictions.narrow(0, batch.start, count);
-  at::argmax_out(slots, scores.narrow(0, 0, count), 1);
+void Totals::add(const at::Tensor& mean_loss, const at::Tensor& chosen, int64_t start) {
+  loss_sum.add_(mean_loss, chosen.numel());
+  predictions.narrow(0, start, chosen.numel()).copy_(chosen);
 }
 
 Metrics Totals::mean(const Pass& pass) const {

@@ -38,7 +38,7 @@ Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier&
 struct Totals {
   explicit Totals(const Pass& pass);
 
-  void add(const at::Tensor& mean_loss, const at::Tensor& scores, const Batch& batch);
+  void add(const at::Tensor& mean_loss, const at::Tensor& chosen, int64_t start);
   Metrics mean(const Pass& pass) const;
 
   at::Tensor loss_sum, predictions;

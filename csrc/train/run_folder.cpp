@@ -9,8 +9,8 @@
 #include <array>
 #include <charconv>
 
+#include "base/csv.h"
 #include "base/errors.h"
-#include "base/text.h"
 #include "store/model_file.h"
 
 namespace imgnet {
@@ -22,6 +22,8 @@ constexpr const char* split_table_name = "split.csv";
 constexpr const char* skipped_name = "skipped.csv";
 constexpr const char* history_name = "history.csv";
 constexpr const char* metrics_name = "metrics.json";
+constexpr const char* predictions_name = "predictions.csv";
+constexpr const char* trained_on_name = "trained_on.bin";
 
 fs::path make_numbered_folder() {
   const fs::path parent = "runs";
@@ -77,7 +79,7 @@ void RunFolder::claim(bool resume) {
     return;
   }
   for (const char* name : {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name,
-                           history_name, metrics_name}) {
+                           history_name, metrics_name, predictions_name, "report.html"}) {
     if (!holds(name)) continue;
     throw Error("{} already holds a run ({}), which is never overwritten.\nChoose another out folder{}.",
                 path_.string(), name, has_checkpoint() ? ", or continue it with --resume" : "");
@@ -92,35 +94,31 @@ void RunFolder::release() noexcept {
 fs::path RunFolder::model_file() const { return path_ / model_file_name; }
 fs::path RunFolder::checkpoint_file() const { return path_ / checkpoint_name; }
 
-Options RunFolder::merge_options(const Options& given) const {
-  if (!fs::exists(path_ / config_name)) return given;
-  Options options = Options::from_file(path_ / config_name);
-  for (const auto& [name, value] : given.given().items()) {
-    const bool fitted_to_time = options["time"] > 0 && (name == "epochs" || name == "steps");
-    if (name == "device" || name == "threads") {
-      options.set(name, value);
-    } else if (value != "auto" && !fitted_to_time && value != options[name]) {
-      throw Error(
-          "cannot resume {}: it has {} {}, not {}.\nLeave the option out, or choose a new out folder.",
-          path_.string(), name, to_text(options[name]), to_text(value));
-    }
-  }
-  return options;
-}
+fs::path RunFolder::features_file() const { return path_ / "features.partial.safetensors"; }
 
 void RunFolder::write_setup(const Options& options, const Dataset& dataset) const {
   write_json(path_ / config_name, options.all());
+
   std::string table = "path,label,split\n";
+  std::vector<uint64_t> digests;
   for (const Sample& sample : dataset.samples) {
-    table += fmt::format("{},{},{}\n", csv_field(sample.path.native()),
-                         csv_field(dataset.classes[sample.label]), split_name(sample.split));
+    table += csv_line({sample.path, dataset.classes[sample.label], split_name(sample.split)});
+    if (sample.split == Split::train) digests.push_back(sample.digest);
   }
   replace_file(path_ / split_table_name, {table});
+  std::ranges::sort(digests);
+  replace_file(path_ / trained_on_name,
+               {{reinterpret_cast<const char*>(digests.data()), sizeof(uint64_t) * digests.size()}});
+
   table = "path,reason\n";
-  for (const Skipped& file : dataset.skipped) {
-    table += fmt::format("{},{}\n", csv_field(file.path.native()), csv_field(file.reason));
-  }
+  for (const Skipped& file : dataset.skipped) table += csv_line({file.path, file.reason});
   replace_file(path_ / skipped_name, {table});
+}
+
+void RunFolder::write_predictions(const std::string& rows, bool boxes) const {
+  replace_file(path_ / predictions_name,
+               {"path,label,split,prediction,confidence",
+                boxes ? ",x0,y0,x1,y1,true_x0,true_y0,true_x1,true_y1\n" : "\n", rows});
 }
 
 void RunFolder::write_history(const History& history) const {
@@ -140,5 +138,32 @@ void RunFolder::write_history(const History& history) const {
 }
 
 void RunFolder::write_metrics(const Json& metrics) const { write_json(path_ / metrics_name, metrics); }
+
+Options resumed_options(const fs::path& folder, const Options& given) {
+  std::error_code none;
+  if (!fs::exists(folder / config_name, none)) return given;
+  Options options = Options::from_file(folder / config_name);
+  for (const auto& [name, value] : given.given().items()) {
+    const bool fitted_to_time = options["time"] > 0 && (name == "epochs" || name == "steps");
+    if (Options::declarations()[name].contains("of_the_machine")) {
+      options.set(name, value);
+    } else if (value != "auto" && !fitted_to_time && value != options[name]) {
+      throw Error(
+          "cannot resume {}: it has {} {}, not {}.\nLeave the option out, or choose a new out folder.",
+          folder.string(), name, to_text(options[name]), to_text(value));
+    }
+  }
+  return options;
+}
+
+std::vector<uint64_t> read_trained_on(const fs::path& run) {
+  const fs::path file = (run.filename() == model_file_name ? run.parent_path() : run) / trained_on_name;
+  std::error_code none;
+  if (!fs::exists(file, none)) return {};
+  const std::string bytes = read_file(file);
+  std::vector<uint64_t> digests(bytes.size() / sizeof(uint64_t));
+  std::copy_n(bytes.data(), sizeof(uint64_t) * digests.size(), reinterpret_cast<char*>(digests.data()));
+  return digests;
+}
 
 }  // namespace imgnet

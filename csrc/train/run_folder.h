@@ -22,13 +22,13 @@ class RunFolder {
   const fs::path& path() const { return path_; }
   fs::path model_file() const;
   fs::path checkpoint_file() const;
+  fs::path features_file() const;
   bool has_checkpoint() const { return fs::exists(checkpoint_file()); }
-
-  // The options of the run being resumed, which `given` may repeat but not contradict; else `given`.
-  Options merge_options(const Options& given) const;
 
   void write_setup(const Options& options, const Dataset& dataset) const;
   void write_history(const History& history) const;
+  // `rows` are the lines of prediction_rows.
+  void write_predictions(const std::string& rows, bool boxes) const;
   void write_metrics(const Json& metrics) const;
 
  private:
@@ -39,5 +39,13 @@ class RunFolder {
   bool created_ = false;
   int lock_ = -1;
 };
+
+// The options of the run in `folder`, which `given` may repeat but not contradict; with no run there,
+// `given`.
+Options resumed_options(const fs::path& folder, const Options& given);
+
+// The sorted digests of the images that trained the run, or the model file in a run; none if they are not at
+// hand.
+std::vector<uint64_t> read_trained_on(const fs::path& run);
 
 }  // namespace imgnet

@@ -2,6 +2,8 @@
 
 #include <ATen/autocast_mode.h>
 
+#include <numeric>
+
 namespace imgnet {
 namespace {
 
@@ -30,13 +32,20 @@ class ScopedAutocast {
 
 }  // namespace
 
-Stepper::Stepper(Model& model, const Objective& objective, Optimizer& optimizer, const Options& options)
+Stepper::Stepper(Model& model, const Objective& objective, Optimizer& optimizer, const Options& options,
+                 Team team)
     : model_(model),
       objective_(objective),
       optimizer_(optimizer),
+      team_(std::move(team)),
       bf16_(options["precision"] == "bf16"),
       batch_size_(options.integer("batch_size")) {
-  if (options["device"] == "cuda" && options.flag("cuda_graph") && model.repeats_exactly()) {
+  if (team_.size() > 1) {
+    for (const auto& [name, tensor] : model.state()) {
+      if (tensor.requires_grad()) parameters_.push_back(tensor);
+      if (name.ends_with("running_mean") || name.ends_with("running_var")) statistics_.push_back(tensor);
+    }
+  } else if (options["device"] == "cuda" && options.flag("cuda_graph") && model.repeats_exactly()) {
     replayer_ = kernels::make_replayer([this] { recorded_result_ = compute(recorded_batch_); });
   }
 }
@@ -59,9 +68,35 @@ Stepper::Result Stepper::compute(const Batch& batch) {
     return model_.guess(batch.images, batch.regions);
   }();
   const at::Tensor loss = objective_.loss(guess, batch);
-  loss.backward();
+  (team_.size() > 1 ? loss * batch.share.weight : loss).backward();
+  Result result{loss.detach(), guess.scores.detach().narrow(0, 0, batch.targets.size(0)).argmax(1)};
+  if (team_.size() > 1) result = join_shares(result, batch.share);
   optimizer_.step();
-  return {loss.detach(), guess.scores.detach()};
+  return result;
+}
+
+// One exchange a step leaves every process with the same gradients, statistics and results, so the leader
+// alone can write a checkpoint at any time.
+Stepper::Result Stepper::join_shares(const Result& own, const Share& share) const {
+  const at::NoGradGuard no_grad;
+  const Result whole{own.loss * share.weight, at::zeros({share.of}, own.loss.options())};
+  if (share.weight > 0) whole.chosen.narrow(0, share.offset, own.chosen.numel()).copy_(own.chosen);
+  std::vector<at::Tensor> tensors{whole.loss, whole.chosen};
+  for (const at::Tensor& parameter : parameters_) {
+    if (!parameter.grad().defined()) parameter.mutable_grad() = at::zeros_like(parameter);
+    tensors.push_back(parameter.grad());
+  }
+  for (const at::Tensor& statistic : statistics_)
+    tensors.push_back(team_.leads() ? statistic : statistic.zero_());
+
+  std::vector<int64_t> sizes(tensors.size());
+  std::ranges::transform(tensors, sizes.begin(), &at::Tensor::numel);
+  const at::Tensor flat = at::empty({std::reduce(sizes.begin(), sizes.end())}, own.loss.options());
+  const std::vector<at::Tensor> parts = flat.split_with_sizes(sizes);
+  for (size_t i = 0; i < tensors.size(); ++i) parts[i].view(tensors[i].sizes()).copy_(tensors[i]);
+  team_.sum(flat);
+  for (size_t i = 0; i < tensors.size(); ++i) tensors[i].copy_(parts[i].view(tensors[i].sizes()));
+  return whole;
 }
 
 }  // namespace imgnet

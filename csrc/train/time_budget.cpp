@@ -20,13 +20,13 @@ double seconds_to_save(const Model& model) {
 }  // namespace
 
 void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset& decoded, Options& options,
-                     Observer& observer) {
+                     const Placement& placement, Observer& observer) {
   const Stopwatch stopwatch;
   const Model& model = *classifier.model;
   const NamedTensors before = model.copy_of_state();
   options.set("epochs", 1);
-  const Pace pace =
-      Trainer(classifier, decoded, options, nullptr, observer).measure_pace(std::min(seconds / 40, 3.0));
+  const Pace pace = Trainer(classifier, decoded, options, placement, nullptr, observer)
+                        .measure_pace(std::min(seconds / 40, 3.0));
   model.load_state(before);
 
   const auto images = [&](Split split) { return static_cast<double>(decoded.indices(split).size()); };

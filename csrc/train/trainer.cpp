@@ -2,16 +2,13 @@
 
 #include <cmath>
 
-#include "base/hardware.h"
 #include "base/random.h"
-#include "infer/predictor.h"
+#include "infer/engine.h"
 #include "models/registry.h"
 #include "train/test_loop.h"
 
 namespace imgnet {
 namespace {
-
-constexpr double seconds_between_checkpoints = 50;
 
 std::vector<int64_t> training_sample(const Dataset& dataset, uint64_t seed, size_t count) {
   std::vector<int64_t> sample = dataset.indices(Split::train);
@@ -23,32 +20,33 @@ std::vector<int64_t> training_sample(const Dataset& dataset, uint64_t seed, size
 }  // namespace
 
 Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
-                 const RunFolder* folder, Observer& observer)
+                 const Placement& placement, const RunFolder* folder, Observer& observer)
     : classifier_(classifier),
       model_(*classifier.model),
       dataset_(dataset),
       options_(options),
       folder_(folder),
       observer_(observer),
-      device_(choose_device(options.text("device"))),
+      device_(placement.device),
+      team_(placement.team),
       seed_(options.integer("seed")),
       fitted_head_(begins_with_head(options)),
-      loader_(dataset, classifier.preprocessing, device_),
+      loader_(dataset, classifier.preprocessing, placement),
       augmentation_(options),
       objective_(options, dataset.class_counts(Split::train), device_),
       schedule_(options, training_pass(1).steps()),
       optimizer_(model_, options),
-      stepper_(model_, objective_, optimizer_, options),
+      stepper_(model_, objective_, optimizer_, options, team_),
       totals_(training_pass(1)),
       kept_weights_(model_.copy_of_state()) {
   if (folder != nullptr) position_.data_digest = fingerprint(dataset);
 }
 
 const Position& Trainer::run(const std::optional<Start>& start) {
-  if (folder_ != nullptr && folder_->has_checkpoint()) {
-    position_ = read_checkpoint(folder_->checkpoint_file(), position_.data_digest, tensor_groups());
-    observer_.message(fmt::format("resuming after epoch {}", position_.history.size() - 1));
+  if (team_.any(folder_ != nullptr && folder_->has_checkpoint())) {
+    resume();
   } else {
+    follow_leader(model_.state());
     const Start first = start ? *start : score_untrained();
     record(first.record, first.val_scores);
   }
@@ -58,10 +56,8 @@ const Position& Trainer::run(const std::optional<Start>& start) {
   try {
     for (int64_t epoch = first; epoch <= schedule_.epochs() && !out_of_patience(); ++epoch) run_epoch(epoch);
   } catch (const Interrupted&) {
-    if (folder_ == nullptr) throw;
     save_checkpoint();
-    throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}",
-                      folder_->path().string());
+    throw;
   }
   if (std::ssize(position_.history) <= schedule_.epochs())
     observer_.message(
@@ -70,12 +66,24 @@ const Position& Trainer::run(const std::optional<Start>& start) {
   return position_;
 }
 
+void Trainer::resume() {
+  if (folder_ != nullptr)
+    position_ = read_checkpoint(folder_->checkpoint_file(), position_.data_digest, tensor_groups());
+  nlohmann::json::parse(team_.leaders(nlohmann::json(position_).dump())).get_to(position_);
+  for (const auto& [name, tensors] : tensor_groups()) follow_leader(tensors);
+  observer_.message(fmt::format("resuming after epoch {}", position_.history.size() - 1));
+}
+
+void Trainer::follow_leader(const NamedTensors& tensors) const {
+  for (const auto& [name, tensor] : tensors) team_.copy_from_leader(tensor);
+}
+
 Pace Trainer::measure_pace(double seconds) {
   const Pass pass = training_pass(1);
   const auto seconds_a_step = [&](double at_least, int64_t fewest) {
     const Stopwatch stopwatch;
     int64_t steps = 0;
-    for (; steps < fewest || stopwatch.seconds() < at_least; ++steps) {
+    for (; steps < fewest || team_.any(stopwatch.seconds() < at_least); ++steps) {
       observer_.throw_if_stopped();
       train_step(pass, 1, steps % std::max<int64_t>(1, pass.steps() - 1));
     }
@@ -87,7 +95,8 @@ Pace Trainer::measure_pace(double seconds) {
   const double step = seconds_a_step(seconds, 2);
 
   const int64_t batch_size = scoring_batch_size(classifier_.preprocessing.shape, device_);
-  const Pass sample = loader_.in_order(training_sample(dataset_, seed_, 2 * batch_size), batch_size);
+  const Pass sample =
+      loader_.in_order(training_sample(dataset_, seed_, 2 * team_.size() * batch_size), batch_size);
   single_view_scores(model_, sample, observer_).cpu();
   const Stopwatch stopwatch;
   single_view_scores(model_, sample, observer_).cpu();
@@ -110,6 +119,7 @@ Start Trainer::score_untrained() {
       training_sample(dataset_, seed_, untrained_sample_size(classifier_.preprocessing.shape)),
       scoring_batch_size(classifier_.preprocessing.shape, c10::kCPU));
   model_.adapt_to(sample.batch(0).images);
+  follow_leader(model_.state());
   const Metrics train = measure(single_view_scores(model_, sample, observer_), sample);
   const Pass val = scoring_pass(Split::val);
   const at::Tensor scores = single_view_scores(model_, val, observer_);
@@ -121,7 +131,8 @@ void Trainer::run_epoch(int64_t epoch) {
   const Pass pass = training_pass(epoch).first_steps(schedule_.steps() - schedule_.steps_before(epoch));
   model_.train();
   for (int64_t& step = position_.step; step < pass.steps(); ++step) {
-    observer_.throw_if_stopped();
+    // All stop at one step, or the leader could be left in the middle of the next.
+    if (team_.any(observer_.stop_requested())) throw Interrupted("interrupted.");
     if (since_checkpoint_.seconds() > seconds_between_checkpoints) save_checkpoint();
     train_step(pass, epoch, step);
     observer_.advance(schedule_.steps_before(epoch) + step + 1);
@@ -141,10 +152,10 @@ void Trainer::run_epoch(int64_t epoch) {
 
 void Trainer::train_step(const Pass& pass, int64_t epoch, int64_t step) {
   const Batch batch = pass.batch(step);
-  model_.reseed(Random(seed_, Draw::dropout, epoch, step).bits());
+  model_.reseed(Random(seed_, Draw::dropout, epoch, step).bits() + team_.rank());
   optimizer_.set_rate(schedule_.rate(epoch, step));
-  const auto [loss, scores] = stepper_.step(batch);
-  totals_.add(loss, scores, batch);
+  const auto [loss, chosen] = stepper_.step(batch);
+  totals_.add(loss, chosen, batch.start);
 }
 
 void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
@@ -166,7 +177,10 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
   // The checkpoint comes first: a model file without one marks a run that cannot be resumed.
   save_checkpoint();
   if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), classifier_);
-  if (folder_ != nullptr) folder_->write_history(position_.history);
+  if (folder_ != nullptr) {
+    folder_->write_history(position_.history);
+    observer_.history_written(folder_->path());
+  }
   observer_.message(describe(epoch, schedule_.epochs()));
   if (epochs_at_chance() == 3) {
     observer_.message(

@@ -32,11 +32,11 @@ struct Pace {
 };
 
 // The training loop. `options` must be resolved (nothing left on auto), and the model on its device.
-// Without a folder, nothing is written.
+// Without a folder, nothing is written; in a team, only the leader has one.
 class Trainer {
  public:
   Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
-          const RunFolder* folder, Observer& observer);
+          const Placement& placement, const RunFolder* folder, Observer& observer);
 
   // Trains to the last epoch, from the folder's checkpoint if any, and leaves the kept weights in the model.
   const Position& run(const std::optional<Start>& start = {});
@@ -49,6 +49,8 @@ class Trainer {
 
  private:
   Pass training_pass(int64_t epoch) const;
+  void resume();
+  void follow_leader(const NamedTensors& tensors) const;
   Start score_untrained();
   void run_epoch(int64_t epoch);
   void train_step(const Pass& pass, int64_t epoch, int64_t step);
@@ -67,6 +69,7 @@ class Trainer {
   const RunFolder* folder_;
   Observer& observer_;
   c10::Device device_;
+  Team team_;
   uint64_t seed_;
   bool fitted_head_;
   Loader loader_;

@@ -15,11 +15,15 @@ if version("torch").partition("+")[0] != TORCH_RELEASE:
 
 if TYPE_CHECKING:
     from imgnet import models
+    from imgnet.checking import check
     from imgnet.datasets import Dataset, dataset
     from imgnet.images import read_image
+    from imgnet.launchers import cmake_dir
     from imgnet.model import Model, Prediction, load
+    from imgnet.report import write_report
+    from imgnet.runs import Run
     from imgnet.sweeps import Sweep, sweep
-    from imgnet.training import Run, train, train_cpp
+    from imgnet.training import train, train_cpp
 
 __all__ = [
     "Dataset",
@@ -29,6 +33,8 @@ __all__ = [
     "Run",
     "Sweep",
     "UsageError",
+    "check",
+    "cmake_dir",
     "dataset",
     "load",
     "models",
@@ -36,6 +42,7 @@ __all__ = [
     "sweep",
     "train",
     "train_cpp",
+    "write_report",
 ]
 
 # These load torch, which takes seconds, so each waits until it is used.
@@ -48,7 +55,10 @@ _HOMES = {
     "load": "model",
     "Sweep": "sweeps",
     "sweep": "sweeps",
-    "Run": "training",
+    "Run": "runs",
+    "check": "checking",
+    "cmake_dir": "launchers",
+    "write_report": "report",
     "train": "training",
     "train_cpp": "training",
 }

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from imgnet.cache import cache_folder, whole_folder
+from imgnet.cache import place_for, whole_folder
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
@@ -26,19 +26,18 @@ def unpack(archive: Path, reporter: Reporter) -> Path:
     """The folder that holds the archive's files. A changed archive is unpacked anew."""
     status = archive.stat()
     identity = os.fsencode(f"{archive.resolve()}:{status.st_size}:{status.st_mtime_ns}")
-    target = cache_folder() / "unpacked" / hashlib.sha256(identity).hexdigest()[:16]
+    target = place_for("unpacked", hashlib.sha256(identity).hexdigest()[:16], reporter)
     if target.is_dir():
         return target
     reporter.start("unpacking", 0, status.st_size)
     try:
         with archive.open("rb") as file, whole_folder(target) as folder:
             room = max(GROWTH_FLOOR, MAX_GROWTH * status.st_size)
+            _check_room(room - _declared_size(file), archive)
             for count, (name, size, content) in enumerate(_members(file)):
-                if (room := room - size) < 0:
-                    raise ImgnetError(
-                        f"{archive} grows over {MAX_GROWTH} times.\nIf you trust it, unpack it yourself."
-                    )
-                room -= _write_member(folder, name, content, archive) - size  # a hard link claims no size
+                _check_room(room - size, archive)
+                # A hard link claims no size, and an empty file still takes a block.
+                room -= max(_write_member(folder, name, content, archive), 4096)
                 if count % 256 == 0:
                     reporter.advance(file.tell())
     except DAMAGE as error:
@@ -49,11 +48,26 @@ def unpack(archive: Path, reporter: Reporter) -> Path:
     return target
 
 
+def _check_room(room: int, archive: Path) -> None:
+    if room < 0:
+        raise ImgnetError(f"{archive} grows over {MAX_GROWTH} times.\nIf you trust it, unpack it yourself.")
+
+
+def _is_zip(file: IO[bytes]) -> bool:
+    return os.pread(file.fileno(), 4, 0) in (b"PK\3\4", b"PK\5\6")
+
+
+def _declared_size(file: IO[bytes]) -> int:
+    """A zip file says it at once; a tar file, only member by member."""
+    if not _is_zip(file):
+        return 0
+    with zipfile.ZipFile(file) as zipped:
+        return sum(entry.file_size for entry in zipped.infolist())
+
+
 def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
     """Plain files only: links and devices are never made."""
-    is_zip = file.read(2) == b"PK"
-    file.seek(0)
-    if is_zip:
+    if _is_zip(file):
         with zipfile.ZipFile(file) as zipped:
             for entry in zipped.infolist():
                 if not entry.filename.endswith(("/", "\\")):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from imgnet import _base
 from imgnet._native import core
 from imgnet.errors import UsageError
 from imgnet.images import StrPath
@@ -56,7 +57,7 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
 
     @property
     def boxes(self) -> torch.Tensor | None:
-        """x0, y0, x1, y1 as shares of the sides. A background image has zeros, and the class number len(classes)."""
+        """x0, y0, x1, y1 as shares of the sides. Background has zeros, and the class len(classes)."""
         return None if self._boxes is None else self._boxes[list(self._indices)]
 
     @property
@@ -89,10 +90,13 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
         return self._source
 
 
-def dataset(data: Data, *, size: int | str | None = None, verbose: bool = True) -> Dataset:
-    """Read a folder, an archive, a named data set or arrays. By default, arrays keep their size."""
+def dataset(data: Data, *, size: int | str | None = None, verbose: bool = True, **options: object) -> Dataset:
+    """Read a folder, an archive, a named data set or arrays. By default, arrays keep their size.
+
+    `options` are labels, label_column and group.
+    """
     reporter = make_reporter(verbose)
-    source = open_data(data, reporter)
+    source = open_data(data, reporter, options=_base.check_options(options))
     own_size = "auto" if source.pixels is None else source.pixels.shape[1:3]
     channels = 1 if source.pixels is not None and source.pixels.shape[3] == 1 else 3
     return Dataset(source.decode({"size": size or own_size, "channels": channels}, reporter), source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from imgnet.cache import cache_folder
+from imgnet.cache import place_for
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
@@ -15,9 +15,10 @@ class Download:
 
     def fetch(self, reporter: Reporter) -> Path:
         """The cached file. It enters the cache only whole and with the right checksum."""
-        folder, name = cache_folder() / "downloads", self.url.rpartition("/")[2]
-        if (folder / name).is_file():
-            return folder / name
+        path = place_for("downloads", self.url.rpartition("/")[2], reporter)
+        if path.is_file():
+            return path
+        folder, name = path.parent, path.name
         import pooch  # slow to import, and needed once
 
         pooch.get_logger().setLevel("WARNING")

@@ -23,10 +23,7 @@ PILLOW_FORMATS = ("AVIF", "BMP", "GIF", "JPEG2000", "PPM", "PSD", "TIFF", "WEBP"
 
 def read_image(path: StrPath) -> NDArray[np.uint8]:
     """The picture as a height x width x 3 RGB array: upright, with transparency on white."""
-    try:
-        return core.read_image(path).numpy()
-    except ImgnetError as error:
-        raise unreadable(path, str(error)) from None
+    return core.read_image(path).numpy()
 
 
 def stored_layout(path: Path) -> tuple[int, int, int]:
@@ -45,10 +42,6 @@ def stored_layout(path: Path) -> tuple[int, int, int]:
             height, width, _ = core.read_image(path).shape
             return width, height, 1
         return 1 << 16, 1 << 16, 1
-
-
-def unreadable(path: StrPath, cause: str) -> ImgnetError:
-    return ImgnetError(cause if cause.startswith("cannot read") else f"cannot read {path}: {cause}")
 
 
 def decode_with_pillow(path: Path) -> torch.Tensor | str:

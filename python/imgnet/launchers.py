@@ -1,19 +1,31 @@
-"""Puts the compiled programs on the PATH. They stay in the package, where they can find torch's libraries."""
+"""Where the compiled files are. The programs stay in the package, where they can find torch's libraries."""
 
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
+from typing import NoReturn
+
+from imgnet import _base
 
 
 def program_path(name: str) -> Path:
     """Where the compiled file is; it runs without Python."""
-    extension = find_spec("imgnet._core")
-    if extension is None or extension.origin is None:
-        raise ImportError("imgnet's compiled files are missing: install it with pip.")
-    return Path(extension.origin).with_name(name)
+    return Path(_base.__file__).with_name(name)
 
 
-def dogscats_train() -> None:
-    program = program_path("dogscats_train")
+def cmake_dir() -> Path:
+    """What `imgnet_DIR` must be for CMake's `find_package(imgnet)`."""
+    return program_path("cmake") / "imgnet"
+
+
+def _launch(name: str) -> NoReturn:
+    program = program_path(name)
     os.execv(program, [str(program), *sys.argv[1:]])
+
+
+def dogscats_train() -> NoReturn:
+    _launch("dogscats_train")
+
+
+def imgnet_predict() -> NoReturn:
+    _launch("imgnet_predict")

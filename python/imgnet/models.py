@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import torch
 
+from imgnet import _base
 from imgnet._native import core
 
 
@@ -24,7 +25,7 @@ class Network:
         seed: int = 0,
         **options: object,
     ) -> None:
-        checked = core.check_options({"model": self.name, "init": init, "seed": seed, **options})
+        checked = _base.check_options({"model": self.name, "init": init, "seed": seed, **options})
         self._model = core.make_model(checked, channels, height, width, classes)
         self._model.initialize(checked["init"], checked["seed"])
         self._random = torch.Generator().manual_seed(seed)
@@ -107,7 +108,7 @@ class ResNet50(Network):
 
 
 class _Finder(Network):
-    """Its rows are a log-probability for each class, one for nothing at all, and the box as shares of the sides."""
+    """Its rows: a log-probability for each class and for nothing, then the box as shares of the sides."""
 
     def __init__(self, channels: int, height: int, width: int, classes: int, **options: Any) -> None:
         super().__init__(channels, height, width, classes + 1, **options)

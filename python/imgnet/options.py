@@ -2,10 +2,12 @@
 
 import difflib
 import json
+import os
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from imgnet import _base
 from imgnet.errors import UsageError
 
 DECLARATIONS: dict[str, dict[str, Any]] = json.loads(files("imgnet").joinpath("options.json").read_bytes())
@@ -31,3 +33,11 @@ def recipe_path(recipe: str | Path) -> Path:
     raise UsageError(
         f'there is no recipe or file "{recipe}".{hint}\nThe recipes are {", ".join(recipe_names())}.'
     )
+
+
+def option_layers(
+    recipe: str | os.PathLike[str] | None, config: str | os.PathLike[str] | None, options: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Each overrides those before it."""
+    paths = [None if recipe is None else recipe_path(Path(recipe)), config]
+    return [*(_base.read_options(path) for path in paths if path is not None), _base.check_options(options)]

@@ -3,6 +3,7 @@
 import sys
 import time
 from datetime import timedelta
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
@@ -25,8 +26,33 @@ class Reporter:
     def message(self, text: str) -> None:
         pass
 
+    def history_written(self, run_folder: Path) -> None:
+        pass
+
+
+class Relay(Reporter):
+    """Passes everything on."""
+
+    def __init__(self, inner: Reporter) -> None:
+        self._inner = inner
+
+    def start(self, task: str, done: int, total: int) -> None:
+        self._inner.start(task, done, total)
+
+    def advance(self, done: int) -> None:
+        self._inner.advance(done)
+
+    def finish(self) -> None:
+        self._inner.finish()
+
+    def message(self, text: str) -> None:
+        self._inner.message(text)
+
 
 class LineReporter(Reporter):
+    def __init__(self) -> None:
+        self.start("", 0, 0)
+
     def start(self, task: str, done: int, total: int) -> None:
         self._task, self._first, self._total = task, done, total
         self._started = self._shown = time.monotonic()

@@ -23,17 +23,24 @@ class Opened(Protocol):
     def to_core(self) -> core.Dataset: ...
 
 
+NO_OPTIONS: Mapping[str, object] = {}
 Data: TypeAlias = StrPath | Labelled | Mapping[str, Labelled] | Opened
 
 
 def open_data(
-    data: Data, reporter: Reporter, known_classes: Sequence[str] = (), boxes: bool | None = None
+    data: Data,
+    reporter: Reporter,
+    known_classes: Sequence[str] = (),
+    boxes: bool | None = None,
+    options: Mapping[str, object] = NO_OPTIONS,
 ) -> core.Dataset:
     """`boxes` says whether box labels are wanted; by default, they are where most images have one."""
     if isinstance(data, Opened):
         return data.to_core()
     if isinstance(data, str | os.PathLike):
-        return _open_path(_locate(data, reporter), reporter, known_classes, boxes)
+        if options.get("labels", "auto") not in ("auto", "none"):
+            boxes = False
+        return _open_path(_locate(data, reporter), reporter, known_classes, boxes, options)
     splits = data if isinstance(data, Mapping) else {"train": data}
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in splits.values()):
         raise UsageError("data must be a path, a name, (images, labels), or a dict of such pairs by split.")
@@ -51,10 +58,16 @@ def _locate(data: StrPath, reporter: Reporter) -> Path:
 
 
 def _open_path(
-    path: Path, reporter: Reporter, known_classes: Sequence[str], boxes: bool | None
+    path: Path,
+    reporter: Reporter,
+    known_classes: Sequence[str],
+    boxes: bool | None,
+    options: Mapping[str, object],
 ) -> core.Dataset:
     if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
-        return _open_folder(path.parent, known_classes, True, path)
+        return _open_folder(path.parent, known_classes, True, options, path)
+    if path.is_file() and path.suffix.lower() in (".csv", ".tsv"):
+        return core.open_folder(path.parent, {**options, "labels": path}, known_classes)
     if path.is_file() and path.suffix.lower() == ".amat":
         return from_arrays({"train": amat.read_labelled(path)}, str(path), shapes.CLASSES)
     folder = archives.unpack(path, reporter) if path.is_file() else path
@@ -64,11 +77,15 @@ def _open_path(
         if files := amat.find_splits(candidate):
             splits = {split: amat.read_labelled(file) for split, file in files.items()}
             return from_arrays(splits, str(path), shapes.CLASSES)
-    return _open_folder(folder, known_classes, boxes)
+    return _open_folder(folder, known_classes, boxes, options)
 
 
 def _open_folder(
-    folder: Path, known_classes: Sequence[str], boxes: bool | None, description: Path | None = None
+    folder: Path,
+    known_classes: Sequence[str],
+    boxes: bool | None,
+    options: Mapping[str, object],
+    description: Path | None = None,
 ) -> core.Dataset:
     labels = None if boxes is False else label_files.find(folder, description)
     if labels is None and boxes:
@@ -77,10 +94,10 @@ def _open_folder(
             "imgnet reads Pascal VOC XML, and YOLO text files with a data.yaml or classes.txt."
         )
     if labels is None:
-        return core.scan_folder(folder, known_classes)
+        return core.open_folder(folder, options, known_classes)
     if not boxes and 2 * len(labels.annotations) < len(labels.images):
         with suppress(ImgnetError):  # a few stray labels do not make a data set of boxes
-            if len((classified := core.scan_folder(folder, known_classes)).classes) > 1:
+            if len((classified := core.open_folder(folder, options, known_classes)).classes) > 1:
                 return classified
     return detection.dataset_of(labels, folder, known_classes)
 

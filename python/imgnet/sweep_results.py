@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from imgnet._native import core
+from imgnet import _base
 
 MEASURES = ("train_accuracy", "train_loss", "val_accuracy", "val_loss", "seconds")
 
@@ -50,7 +50,7 @@ class Sweep:
         writer = csv.DictWriter(text, self.rows[0], lineterminator="\n")
         writer.writeheader()
         writer.writerows(row | dict(zip(self.varied, self._setting(row), strict=True)) for row in self.rows)
-        core.replace_file(self.path / "sweep.csv", text.getvalue().encode())
+        _base.replace_file(self.path / "sweep.csv", text.getvalue().encode())
 
         panels = {
             measure: {

@@ -12,20 +12,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from imgnet import weights
+from imgnet import _base, weights
 from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
 from imgnet.images import StrPath
-from imgnet.options import DECLARATIONS
-from imgnet.progress import Reporter, make_reporter
+from imgnet.options import DECLARATIONS, option_layers
+from imgnet.progress import Relay, Reporter, make_reporter
 from imgnet.sources import Data, open_data
 from imgnet.sweep_results import Sweep
-from imgnet.training import option_layers, wants_boxes
+from imgnet.training import wants_boxes
 
 __all__ = ["Sweep", "sweep"]
 
 JOURNAL = "sweep.json"
-MAY_CHANGE = ("device", "threads")  # between the sittings of one sweep
+MAY_CHANGE = [
+    name for name, rule in DECLARATIONS.items() if "of_the_machine" in rule
+]  # between the sittings of one sweep
 
 
 def sweep(
@@ -45,12 +47,14 @@ def sweep(
     """
     layers = option_layers(recipe, config, options)
     settings = _combinations(vary)
-    merged = [core.merge_options([*layers, setting]) for setting in settings]
-    base = {name: value for layer in layers for name, value in core.check_options(layer).items()}
+    merged = [_base.merge_options([*layers, setting]) for setting in settings]
+    base = {name: value for layer in layers for name, value in _base.check_options(layer).items()}
+    if fixed := {"labels", "label_column", "group"} & vary.keys():
+        raise UsageError(f"{min(fixed)} says how the data is read, which a sweep does once: it cannot vary.")
     if repeats < 1:
         raise UsageError(f"repeats must be at least 1, not {repeats}.")
     reporter = make_reporter(verbose)
-    source = open_data(data, reporter, boxes=wants_boxes(merged[0]))
+    source = open_data(data, reporter, boxes=wants_boxes(merged[0]), options=merged[0])
     plan = {
         "data": source.fingerprint(),
         "options": {name: base[name] for name in base if name not in MAY_CHANGE},
@@ -83,7 +87,7 @@ def _combinations(vary: Mapping[str, Sequence[object]]) -> list[dict[str, Any]]:
         if isinstance(values, str) or not hasattr(values, "__len__") or len(values) == 0:
             raise UsageError(f"vary needs a list of values for {name}, not {values!r}.")
     return [
-        core.check_options(dict(zip(vary, values, strict=True)))
+        _base.check_options(dict(zip(vary, values, strict=True)))
         for values in itertools.product(*vary.values())
     ]
 
@@ -94,20 +98,8 @@ def _default_folder(plan: dict[str, Any], settings: list[dict[str, Any]]) -> Pat
     return Path("runs") / f"sweep-{digest[:8]}"
 
 
-class _BarsOnly(Reporter):
+class _BarsOnly(Relay):
     """A sweep's epochs would scroll its runs out of sight."""
-
-    def __init__(self, inner: Reporter) -> None:
-        self._inner = inner
-
-    def start(self, task: str, done: int, total: int) -> None:
-        self._inner.start(task, done, total)
-
-    def advance(self, done: int) -> None:
-        self._inner.advance(done)
-
-    def finish(self) -> None:
-        self._inner.finish()
 
     def message(self, text: str) -> None:
         if text.startswith("note:"):
@@ -126,6 +118,7 @@ def _train_once(
         write_files=False,
         custom=None,
         fetch_weights=partial(weights.fetch, reporter=reporter),
+        team=core.Team(),
         reporter=_BarsOnly(reporter),
     )
     return {"scores": run.history[run.metrics["epoch"]] | {"seconds": run.metrics["seconds"]}}
@@ -139,7 +132,7 @@ class _Journal:
 
     def add(self, run: dict[str, Any]) -> None:
         self.runs.append(run)
-        core.replace_file(self.path, json.dumps(self.plan | {"runs": self.runs}, indent=1).encode())
+        _base.replace_file(self.path, json.dumps(self.plan | {"runs": self.runs}, indent=1).encode())
 
 
 @contextmanager

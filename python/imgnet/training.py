@@ -1,43 +1,29 @@
 """Training runs."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from imgnet import weights
+from imgnet import _base, teams, weights
 from imgnet._native import core
+from imgnet.errors import ImgnetError, UsageError
 from imgnet.images import StrPath
-from imgnet.model import Model, load
-from imgnet.options import RECIPES, recipe_path
+from imgnet.options import RECIPES, option_layers
 from imgnet.progress import Reporter, make_reporter
+from imgnet.report import write_report_of
+from imgnet.runs import Run
 from imgnet.sources import Data, open_data
+from imgnet.tensorboard import TensorBoardRelay
 
 REASONS = {
     "detect": "since the images have boxes",
     "fast": "since the images are too small for a pretrained net (or choose --recipe transfer)",
     "transfer": "since the images are large enough for a pretrained net (or choose --recipe fast)",
 }
-
-
-@dataclass
-class Run:
-    """A finished run. `history` has history.csv's rows, and `metrics` and `config` are its JSON files."""
-
-    path: Path
-    metrics: dict[str, Any]
-    history: list[dict[str, Any]] = field(repr=False)
-    config: dict[str, Any] = field(repr=False)
-    summary: str = field(repr=False)
-    _module: torch.nn.Module | None = field(default=None, repr=False)
-
-    @cached_property
-    def model(self) -> Model:
-        return load(self.path, model=self._module, device=self.config["device"])
 
 
 def train_cpp(
@@ -50,8 +36,9 @@ def train_cpp(
     **options: object,
 ) -> Run:
     """Train on a folder of images, exactly as `dogscats_train` does. `options` override the `config` file."""
-    merged = core.merge_options(option_layers(None, config, options))
-    return _run(core.scan_folder(data, []), merged, out, resume, make_reporter(verbose))
+    merged = _base.merge_options(option_layers(None, config, options))
+    dataset = core.open_folder(data, _saved_options(out, resume) or merged, [])
+    return _run(dataset, merged, out, resume, make_reporter(verbose), core.Team())
 
 
 def train(
@@ -62,32 +49,44 @@ def train(
     out: StrPath | None = None,
     config: StrPath | None = None,
     resume: bool = False,
+    report: bool = True,
+    tensorboard: bool = False,
     verbose: bool = True,
     **options: object,
 ) -> Run:
-    """Train on a folder, an archive, a named data set or `(images, labels)`.
+    """Train on a folder, an archive, a named data set or `(images, labels)`, and write a report.
 
     `options` override the `config` file, which overrides the `recipe`. Given none of `recipe`, `config`,
-    `model` and `weights`, it picks a recipe from the data. A torch.nn.Module given as `model` is trained in place.
+    `model` and `weights`, it picks a recipe from the data. A torch.nn.Module given as `model` is trained
+    in place. Under torchrun, the processes train one model together.
     """
     module = model if isinstance(model, torch.nn.Module) else None
     if model is not None:
         options["model"] = model if module is None else "custom"
-    reporter = make_reporter(verbose)
-    continues = resume and out is not None and Path(out, "config.json").exists()
-    if recipe is None and config is None and not continues and not {"model", "weights"} & options.keys():
-        core.check_options(options)
-        dataset = open_data(data, reporter)
-        name = core.choose_recipe(dataset)
-        reporter.message(f"recipe {name}, {REASONS[name]}")
-        merged = core.merge_options([core.read_options(RECIPES / f"{name}.json"), options])
-    else:
-        layers = option_layers(recipe, config, options)
-        # The core checks a resumed run's options against those that it was started with.
-        merged = core.check_options(options) if continues and len(layers) == 1 else core.merge_options(layers)
-        own = core.read_options(Path(out, "config.json")) if out is not None and continues else merged
-        dataset = open_data(data, reporter, boxes=wants_boxes(own))
-    return _run(dataset, merged, out, resume, reporter, module, partial(weights.fetch, reporter=reporter))
+    layers = option_layers(recipe, config, options)
+    team, leads = teams.join(
+        next((layer["device"] for layer in reversed(layers) if "device" in layer), "auto")
+    )
+    if teams.restarts() > 0 and out is None:
+        raise UsageError(
+            "torchrun restarted this job, which cannot find its run without out.\nAdd --resume --out DIR."
+        )
+    resume = resume or teams.restarts() > 0
+    with ExitStack() as stack:
+        reporter = make_reporter(verbose and leads)
+        if tensorboard and leads:
+            reporter = TensorBoardRelay(reporter)
+            stack.callback(reporter.close)
+        dataset, merged = _data_and_options(data, layers, _saved_options(out, resume), reporter)
+        run = _run(
+            dataset, merged, out, resume, reporter, team, module, partial(weights.fetch, reporter=reporter)
+        )
+    if report and leads:
+        try:
+            reporter.message(f"wrote {write_report_of(run.path, run.model, dataset)}")
+        except (ImgnetError, OSError) as error:
+            reporter.message(f"note: the model is saved, but its report is not: {error}")
+    return run
 
 
 def wants_boxes(options: dict[str, Any]) -> bool | None:
@@ -95,12 +94,25 @@ def wants_boxes(options: dict[str, Any]) -> bool | None:
     return None if "weights" in options and "model" not in options else core.is_detector(options)
 
 
-def option_layers(
-    recipe: StrPath | None, config: StrPath | None, options: dict[str, Any]
-) -> list[dict[str, Any]]:
-    """Each overrides those before it."""
-    files = [None if recipe is None else recipe_path(Path(recipe)), config]
-    return [*(core.read_options(file) for file in files if file is not None), options]
+def _saved_options(out: StrPath | None, resume: bool) -> dict[str, Any]:
+    """Those of the run that is to be resumed, if there is one."""
+    if not resume or out is None or not Path(out, "config.json").exists():
+        return {}
+    return _base.read_options(Path(out, "config.json"))
+
+
+def _data_and_options(
+    data: Data, layers: list[dict[str, Any]], saved: dict[str, Any], reporter: Reporter
+) -> tuple[core.Dataset, dict[str, Any]]:
+    given = layers[-1]
+    if len(layers) == 1 and not saved and not {"model", "weights"} & given.keys():
+        dataset = open_data(data, reporter, options=given)
+        name = core.choose_recipe(dataset)
+        reporter.message(f"recipe {name}, {REASONS[name]}")
+        return dataset, _base.merge_options([_base.read_options(RECIPES / f"{name}.json"), given])
+    # The core checks a resumed run's options against those that it was started with.
+    merged = given if saved and len(layers) == 1 else _base.merge_options(layers)
+    return open_data(data, reporter, boxes=wants_boxes(saved or merged), options=saved or merged), merged
 
 
 def _run(
@@ -109,12 +121,13 @@ def _run(
     out: StrPath | None,
     resume: bool,
     reporter: Reporter,
+    team: core.Team,
     module: torch.nn.Module | None = None,
     fetch_weights: Callable[[str], Path] | None = None,
 ) -> Run:
     custom = None if module is None else core.wrap_module(module)
     # A custom module draws from torch's generator, which the loop reseeds on every step.
-    with nullcontext() if module is None else torch.random.fork_rng(range(torch.cuda.device_count())):
+    with torch.random.fork_rng(range(torch.cuda.device_count()), enabled=module is not None):
         result = core.train(
             dataset,
             options,
@@ -123,6 +136,7 @@ def _run(
             write_files=True,
             custom=custom,
             fetch_weights=fetch_weights,
+            team=team,
             reporter=reporter,
         )
     return Run(

@@ -39,7 +39,8 @@ def _opencv() -> Any:
         import cv2
     except ImportError as error:
         raise ImgnetError(
-            f"video needs OpenCV, which did not load ({error}).\nOn Debian or Ubuntu, install libgl1 and libglib2.0-0."
+            f"video needs OpenCV, which did not load ({error}).\n"
+            "On Debian or Ubuntu, install libgl1 and libglib2.0-0."
         ) from None
     return cv2
 

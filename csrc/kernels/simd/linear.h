@@ -29,7 +29,8 @@ IMGNET_INLINE Floats<4> lane_totals(const Floats<Lanes> (&v)[4]) {
 template <int Images>
 IMGNET_INLINE void dot_tile(const float* const (&weights)[4], const float* inputs, int64_t input_stride,
                             int64_t depth, Floats<4> (&totals)[Images]) {
-  Floats<> sums[Images][4] = {};
+  Floats<> sums[Images][4];
+  IMGNET_UNROLL for (int i = 0; i < Images; ++i) set_to_zero(sums[i]);
   int64_t k = 0;
   for (; k + lanes <= depth; k += lanes) {
     Floats<> input[Images];

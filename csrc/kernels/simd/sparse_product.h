@@ -17,9 +17,9 @@ template <int Lanes, int Count>
 __attribute__((noinline)) void add_strip(const SparseProduct product, const Strip strip) {
   for (const SparseRow* row = product.rows; row != product.rows + product.row_count; ++row) {
     float* const target = product.target + row->target;
-    Floats<Lanes> sums[Count] = {};
-    if (!product.overwrite) {
-      IMGNET_UNROLL for (int v = 0; v < Count; ++v) sums[v] = load<Lanes>(target + strip.target[v]);
+    Floats<Lanes> sums[Count];
+    IMGNET_UNROLL for (int v = 0; v < Count; ++v) {
+      sums[v] = product.overwrite ? Floats<Lanes>{} : load<Lanes>(target + strip.target[v]);
     }
     const Term* const end = product.terms + row->end_term;
     for (const Term* term = product.terms + row->first_term; term != end; ++term) {

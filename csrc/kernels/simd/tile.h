@@ -10,7 +10,9 @@ inline constexpr int tile_vectors = lanes == 16 ? 4 : 3;
 
 template <int Vectors>
 struct Tile {
-  Floats<> sums[tile_rows][Vectors] = {};
+  IMGNET_INLINE Tile() { IMGNET_UNROLL for (int row = 0; row < tile_rows; ++row) set_to_zero(sums[row]); }
+
+  Floats<> sums[tile_rows][Vectors];
 
   // sums[row] += left[row_offsets[row] + k * left_step] * (row k of the packed panel), for k below depth.
   IMGNET_INLINE void accumulate(const float* left, const int64_t (&row_offsets)[tile_rows],

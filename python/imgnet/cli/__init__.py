@@ -22,8 +22,12 @@ for name, command in {
     "train": training.train,
     "predict": inference.predict,
     "eval": inference.evaluate,
+    "check": data.check,
+    "report": training.report,
+    "export": inference.export,
     "sweep": training.sweep,
     "data": data.write_data,
+    "cache": data.show_cache,
 }.items():
     app.command(name)(reporting_interrupts(command))
 

@@ -1,10 +1,16 @@
-"""`imgnet data`."""
+"""`imgnet data`, `imgnet check` and `imgnet cache`."""
 
+import json
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+import imgnet
+from imgnet import _base
+from imgnet.cli.declared import with_options
+from imgnet.cli.training import Data
 from imgnet.errors import ImgnetError, UsageError
 
 
@@ -35,3 +41,36 @@ def write_data(
     with whole_folder(target) as folder:
         tasks.named(name).write(folder, make_reporter(), **settings)
     print(target)
+
+
+@with_options("labels", "label_column", "group", "threads")
+def check(
+    data: Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object, with every file.")] = False,
+    **options: Any,
+) -> None:
+    """Report on data without training: layout, counts, sizes, unreadable files, duplicates and conflicts."""
+    from imgnet.checking import describe
+
+    report = imgnet.check(data, **options)
+    print(json.dumps(report) if as_json else "\n".join(describe(report)))
+
+
+def show_cache(
+    action: Annotated[str | None, typer.Argument(metavar="[clear]", show_default=False)] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Remove it all; the same as `clear`.")] = False,
+) -> None:
+    """Show or clear the decoded images, downloads and unpacked archives that are kept."""
+    from imgnet import cache
+
+    if action not in (None, "clear", "show"):
+        raise UsageError(f'the cache can be shown or cleared, and "{action}" is neither.')
+    folder, entries = _base.cache_folder(), cache.entries()
+    total = f"{sum(size for _, size, _ in entries) / 1e6:,.1f} MB"
+    if clear or action == "clear":
+        cache.clear()
+        print(f"removed {total} from {folder}")
+        return
+    for path, size, changed in entries:
+        print(f"{size / 1e6:12,.1f} MB  {date.fromtimestamp(changed)}  {path.relative_to(folder)}")
+    print(f"{total} in {folder}; decoded images may take {_base.cache_limit() / 1e9:g} GB (IMGNET_CACHE_GB)")

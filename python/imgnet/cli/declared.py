@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from imgnet import _base
 from imgnet.options import DECLARATIONS, default_text
 
 Command = Callable[..., None]
@@ -15,18 +16,16 @@ Command = Callable[..., None]
 def with_options(*names: str) -> Callable[[Command], Command]:
     """Give a command that takes **options a flag for each named option, or for all of them.
 
-    It receives only those that were typed, still as text: the core checks them.
+    It receives only those that were typed, checked before torch is loaded.
     """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**arguments: Any) -> None:
+            typed = {name: arguments.pop(name) for name in names or DECLARATIONS}
             command(
-                **{
-                    name: value
-                    for name, value in arguments.items()
-                    if value is not None or name not in DECLARATIONS
-                }
+                **arguments,
+                **_base.check_options({name: value for name, value in typed.items() if value is not None}),
             )
 
         own = [

@@ -1,7 +1,8 @@
-"""`imgnet predict` and `imgnet eval`."""
+"""`imgnet predict`, `imgnet eval` and `imgnet export`."""
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,12 +10,11 @@ import typer
 
 import imgnet
 from imgnet.cli.declared import with_options
-from imgnet.cli.reporting import print_error
-from imgnet.cli.rows import RowPrinter
 from imgnet.cli.training import Data
-from imgnet.errors import ImgnetError, UsageError
+from imgnet.errors import UsageError
 
 if TYPE_CHECKING:
+    from imgnet._core import Prediction, RowFormat
     from imgnet.model import Model
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
@@ -32,6 +32,10 @@ def predict(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add every class's probability.")
     ] = False,
+    like: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Print CSV with the ids, order and columns of that sample."),
+    ] = None,
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save copies with the predictions drawn on them.")
     ] = None,
@@ -41,25 +45,32 @@ def predict(
     **options: Any,
 ) -> None:
     """Label images or video frames. An unreadable file keeps its row, and makes the exit status 1."""
-    if as_json + as_csv + spell > 1:
-        raise UsageError("choose one of --json, --csv and --spell.")
+    if as_json + as_csv + spell + (like is not None) > 1:
+        raise UsageError("choose one of --json, --csv, --like and --spell.")
     from imgnet.video import is_video
 
     videos = [path for path in paths if is_video(path)]
     if spell and videos != paths:
         raise UsageError("--spell takes a video or a camera's number, not images.")
+    if like is not None and videos:
+        raise UsageError("--like takes images, not a video.")
+    from imgnet._native import core
+    from imgnet.progress import LineReporter
+
     model = imgnet.load(run, **options)
-    files = [file for path in paths if path not in videos for file in _images_at(path)]
-    form = "json" if as_json else "csv" if as_csv else "text"
-    rows = RowPrinter(form, model.classes if probabilities else [], model.finds_boxes, bool(videos))
-    all_read = _predict_files(model, files, rows, draw)
+    rows = core.RowFormat(
+        model.engine, "json" if as_json else "csv" if as_csv else "text", probabilities, bool(videos)
+    )
+    images = [path for path in paths if path not in videos]
+    on_image = None if draw is None else partial(_draw_copy, model, draw)
+    all_read = core.stream_predictions(model.engine, images, rows, like, _write, on_image, LineReporter())
     for video in videos:
         _predict_video(model, video, None if spell else rows, draw)
     if not all_read:
         raise typer.Exit(1)
 
 
-@with_options("threshold", "device", "threads")
+@with_options("labels", "label_column", "threshold", "device", "threads")
 def evaluate(
     run: Run,
     data: Data,
@@ -73,37 +84,43 @@ def evaluate(
     """Score a model on labelled images."""
     from imgnet._native import core
 
-    metrics = imgnet.load(run, **options).evaluate(data, split=split)
+    reading = {name: options.pop(name) for name in ("labels", "label_column") if name in options}
+    metrics = imgnet.load(run, **options).evaluate(data, split=split, **reading)
     print(json.dumps(metrics) if as_json else core.describe_metrics(metrics))
 
 
-def _images_at(path: Path) -> list[Path]:
-    from imgnet._native import core
-
-    if not path.is_dir():
-        return [path]
-    if found := core.find_images(path):
-        return [path / file for file in found]
-    raise ImgnetError(f"there are no images in {path}.")
-
-
-def _predict_files(model: "Model", files: list[Path], rows: RowPrinter, draw: Path | None) -> bool:
-    all_read = True
-    for file, result in zip(files, model.predict_each(files), strict=True):
-        rows.print(str(file), result)
-        if isinstance(result, ImgnetError):
-            all_read = False
-            print_error(result)
-        elif draw is not None:
-            from imgnet.drawing import annotate, free_path
-
-            annotate(imgnet.read_image(file), result).save(free_path(draw, file.stem, ".jpg"), quality=90)
-    return all_read
+def export(
+    run: Run,
+    form: Annotated[str, typer.Option("--format", metavar="onnx", help="The only format.")] = "onnx",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default model.onnx, beside the model file.")
+    ] = None,
+) -> None:
+    """Write a model as ONNX, with its classes and preprocessing in the metadata."""
+    if form.lower() != "onnx":
+        raise UsageError(f'the format must be onnx, not "{form}".')
+    out = out or (run / "model.onnx" if run.is_dir() else run.with_suffix(".onnx"))
+    imgnet.load(run, device="cpu").export(out)
+    print(out)
 
 
-def _predict_video(model: "Model", path: Path, rows: RowPrinter | None, draw: Path | None) -> None:
+def _write(rows: bytes) -> None:
+    sys.stdout.buffer.write(rows)
+    sys.stdout.buffer.flush()
+
+
+def _draw_copy(model: "Model", folder: Path, file: Path, result: "Prediction") -> None:
+    from imgnet.drawing import annotate, free_path
+
+    drawn = annotate(imgnet.read_image(file), imgnet.Prediction.of(result, model.classes))
+    drawn.save(free_path(folder, file.stem, ".jpg"), quality=90)
+
+
+def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", draw: Path | None) -> None:
     """Without `rows`, spells."""
     from imgnet.drawing import annotate, free_path
+    from imgnet.images import pixels_of
+    from imgnet.progress import Reporter
     from imgnet.spelling import Speller
     from imgnet.video import Recorder, Video
 
@@ -111,9 +128,10 @@ def _predict_video(model: "Model", path: Path, rows: RowPrinter | None, draw: Pa
     recorder = None if draw is None else Recorder(free_path(draw, path.stem, ".mp4"), video.rate)
     try:
         for frame in video:
-            [prediction] = model.predict([frame.pixels])
+            [result] = model.engine.predict([pixels_of(frame.pixels)], Reporter())
+            prediction = imgnet.Prediction.of(result, model.classes)
             if rows is not None:
-                rows.print(str(path), prediction, frame.number)
+                _write(rows.row(path, result, frame.number))
             else:
                 speller.add(prediction.label, prediction.confidence, frame.seconds)
                 if sys.stderr.isatty():

@@ -1,5 +1,6 @@
-"""`imgnet train` and `imgnet sweep`."""
+"""`imgnet train`, `imgnet report` and `imgnet sweep`."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 import imgnet
 from imgnet.cli.declared import with_options
 from imgnet.errors import UsageError
-from imgnet.options import recipe_names
+from imgnet.options import option_layers, recipe_names
 
 Data = Annotated[
     str, typer.Argument(metavar="DATA", help="A folder, an archive, or a name: cifar10, dogscats or shapes.")
@@ -33,10 +34,34 @@ def train(
     out: Out = None,
     config: Config = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out, or start it.")] = False,
+    write_report: Annotated[bool, typer.Option("--report/--no-report", help="Write report.html.")] = True,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Log each epoch for TensorBoard.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Train a model on labelled images."""
-    print(imgnet.train(data, recipe=recipe, out=out, config=config, resume=resume, **options).summary)
+    option_layers(recipe, config, options)  # a fault shows before torch is loaded
+    run = imgnet.train(
+        data,
+        recipe=recipe,
+        out=out,
+        config=config,
+        resume=resume,
+        report=write_report,
+        tensorboard=tensorboard,
+        **options,
+    )
+    if os.environ.get("RANK", "0") == "0":
+        print(run.summary)
+
+
+def report(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default RUN/report.html.")] = None,
+) -> None:
+    """Write a run's report, as one HTML file."""
+    print(imgnet.write_report(run, out=out))
 
 
 @with_options()
@@ -61,6 +86,7 @@ def sweep(
         if not values:
             raise UsageError(f'--vary takes an option and its values, such as hidden=128,256, not "{text}".')
         varied.setdefault(name.strip().replace("-", "_"), []).extend(re.split(r",(?![^\[]*\])", values))
+    option_layers(recipe, config, options)
     result = imgnet.sweep(data, varied, repeats=repeats, recipe=recipe, config=config, out=out, **options)
     print(result)
     print(f"wrote sweep.csv and sweep.png in {result.path}", file=sys.stderr)

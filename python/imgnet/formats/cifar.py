@@ -1,6 +1,8 @@
 """CIFAR-10, in its binary and its pickled edition."""
 
+import io
 import pickle
+import pickletools
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,7 @@ def read(folder: Path) -> dict[str, Batch]:
     """N x 32 x 32 x 3 images and their labels, for `train` and `test`."""
     splits = {}
     for split, names in BATCHES.items():
-        planes, labels = zip(*(_read_batch(folder / name) for name in names), strict=True)
+        planes, labels = zip(*(read_batch(folder / name) for name in names), strict=True)
         splits[split] = (
             np.concatenate(planes).reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1),
             np.concatenate(labels),
@@ -32,7 +34,7 @@ def read(folder: Path) -> dict[str, Batch]:
     return splits
 
 
-def _read_batch(pickled: Path) -> Batch:
+def read_batch(pickled: Path) -> Batch:
     binary = pickled.with_suffix(".bin")
     if not binary.is_file() and not pickled.is_file():
         raise ImgnetError(f"{pickled.parent} looks like CIFAR-10, but lacks {pickled.name}.")
@@ -77,10 +79,14 @@ class _DataUnpickler(pickle.Unpickler):
 
 def _read_pickle(path: Path) -> Batch:
     try:
-        with path.open("rb") as file:
-            loaded = _DataUnpickler(file, encoding="bytes").load()
+        content = path.read_bytes()
+        # The unpickler allocates whatever a length or a memo's place claims; this pass checks them first.
+        for operation, argument, _ in pickletools.genops(content):
+            if operation.name.endswith(("PUT", "FRAME")) and int(argument or 0) > len(content):
+                raise pickle.UnpicklingError("it claims more than it holds")
+        loaded = _DataUnpickler(io.BytesIO(content), encoding="bytes").load()
         batch = {key.decode() if isinstance(key, bytes) else key: value for key, value in loaded.items()}
-        labels = np.array(batch["labels"], np.uint8)
+        labels = np.fromiter(batch["labels"], np.uint8)
         state = batch["data"].state
         raw = max((item for item in state if isinstance(item, bytes | bytearray)), key=len)
         order: Any = "F" if any(item is True or item == "F" for item in state) else "C"

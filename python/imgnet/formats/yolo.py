@@ -52,7 +52,7 @@ def read_description(path: Path) -> Description | None:
 
 
 def _folder(root: Path, place: str) -> Path | None:
-    """Such paths are often another machine's, or begin with a ../ too many, so their longest end that exists serves."""
+    """Such paths are often another machine's, or have a ../ too many: their longest end that exists."""
     parts = [part for part in place.replace("\\", "/").split("/") if part not in ("", "..")]
     return next((found for i in range(len(parts)) if (found := root.joinpath(*parts[i:])).is_dir()), None)
 
@@ -68,7 +68,8 @@ def read(path: Path, names: dict[int, str]) -> Annotation:
             label, values = 0, []
         if len(values) < 4 or not all(-1 <= value <= 2 for value in values):
             raise ImgnetError(
-                f"{path}, line {number}: expected a class number, then centre x, centre y, width and height from 0 to 1"
+                f"{path}, line {number}: expected a class number, "
+                "then centre x, centre y, width and height from 0 to 1"
             )
         if label not in names:
             raise ImgnetError(f"{path}, line {number}: there is no name for class {label:g}")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from imgnet.cache import cache_folder, whole_folder
+from imgnet.cache import place_for, whole_folder
 from imgnet.errors import UsageError
 from imgnet.formats import amat, folders
 from imgnet.progress import Reporter
@@ -14,7 +14,7 @@ CLASSIC_COUNT = 20_000
 
 
 def fetch(reporter: Reporter) -> Path:
-    folder = cache_folder() / "shapes-1"  # the number changes when the drawing does
+    folder = place_for("drawn", "shapes-1", reporter)  # the number changes when the drawing does
     if not folder.is_dir():
         with whole_folder(folder) as partial:
             write(partial, reporter, form="amat")

@@ -15,7 +15,7 @@ def crop(images: Tensor, boxes: Tensor, side: int) -> Tensor:
     reach = 1.1 * torch.maximum(size, (size[:, :1] * size[:, 1:]).sqrt())
     centre = boxes[:, :2] + boxes[:, 2:] - 1
     transform = torch.cat([torch.diag_embed(reach), centre[..., None]], 2)
-    grid = functional.affine_grid(transform, [len(images), 1, side, side], align_corners=False)
+    grid = functional.affine_grid(transform, [images.shape[0], 1, side, side], align_corners=False)
     return functional.grid_sample(images, grid, align_corners=False)
 
 

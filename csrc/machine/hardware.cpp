@@ -1,4 +1,4 @@
-#include "base/hardware.h"
+#include "machine/hardware.h"
 
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>

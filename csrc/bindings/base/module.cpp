@@ -1,0 +1,26 @@
+#include "base/options.h"
+#include "bindings/conversions.h"
+
+// An extension of its own, so that options are checked before torch takes its seconds to load.
+PYBIND11_MODULE(_base, module) {
+  using namespace imgnet;
+  using namespace imgnet::bindings;
+  py::register_local_exception_translator(translate_error);
+  module.def("check_options", [](const Json& values) { return Options(values).given(); }, "values"_a);
+  module.def(
+      "merge_options",
+      [](const std::vector<Json>& layers) {
+        Options merged;
+        for (const Json& layer : layers) merged.update(Options(layer));
+        // Weights may yet decide the model.
+        if (merged.given().contains("model") || merged["weights"] == "auto") merged.check_all_apply();
+        return merged.given();
+      },
+      "layers"_a);
+  module.def("read_options", [](const fs::path& path) { return Options::from_file(path).given(); }, "path"_a);
+  module.def(
+      "replace_file", [](const fs::path& path, const std::string& bytes) { replace_file(path, {bytes}); },
+      "path"_a, "bytes"_a);
+  module.def("cache_folder", &cache_folder);
+  module.def("cache_limit", &cache_limit);
+}

@@ -1,0 +1,83 @@
+#include "data/cache_slot.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+#include <tuple>
+
+namespace imgnet {
+
+CacheSlot::CacheSlot(const std::string& name)
+    : folder_(cache_folder() / "decoded"),
+      path_(folder_ / (name + ".pixels")),
+      partial_(folder_ / (name + ".partial")) {}
+
+CacheSlot::~CacheSlot() {
+  if (begun_) unlink(partial_.c_str());
+}
+
+MappedFile CacheSlot::read() const {
+  if (access(path_.c_str(), R_OK) != 0) return {};
+  utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);  // marks it as used
+  try {
+    return map_file(path_);
+  } catch (const Error&) {  // another run has just removed it
+    return {};
+  }
+}
+
+void CacheSlot::lock(Observer& observer) {
+  std::error_code shown_below;
+  fs::create_directories(folder_.parent_path(), shown_below);
+  mkdir(folder_.c_str(), S_IRWXU);  // the photos may be private
+  lock_ = open_file(fs::path(path_).replace_extension(".lock"), "ae");
+  if (!lock_) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
+  for (int tries = 0; flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0; ++tries) {
+    if (errno != EWOULDBLOCK)
+      throw CacheFailure("cannot lock a file in {}: {}", folder_.string(), last_system_error());
+    if (tries == 40) observer.message("waiting for another run that is reading the same images");
+    observer.throw_if_stopped();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+}
+
+void CacheSlot::make_room(int64_t size) const {
+  std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> files;
+  std::error_code gone;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_, gone)) {
+    const fs::path kind = entry.path().extension();
+    const auto bytes = static_cast<int64_t>(entry.file_size(gone));
+    if (gone || entry.path() == path_ || (kind != ".pixels" && kind != ".partial")) continue;
+    files.emplace_back(entry.last_write_time(gone), bytes, entry.path());
+  }
+  std::ranges::sort(files, std::greater());
+  for (const auto& [used, bytes, path] : files) {
+    if ((size += bytes) > cache_limit()) fs::remove(path, gone);
+  }
+}
+
+File CacheSlot::begin(int64_t size) {
+  const bool stays = size <= cache_limit();
+  unlink(partial_.c_str());  // what a killed run left
+  make_room(stays ? size : 0);
+  constexpr uintmax_t spare = 1 << 30;  // for the run's own files
+  std::error_code unknown;
+  if (fs::space(folder_, unknown).available < size + spare)
+    throw CacheFailure("the disk of {} is too full", folder_.string());
+  File file = open_file(partial_, "w+bxe");
+  if (!file) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
+  begun_ = stays;
+  if (!stays) unlink(partial_.c_str());  // it serves this run, and then vanishes
+  return file;
+}
+
+void CacheSlot::commit(std::FILE* file) const {
+  // If this fails, the run goes on with its own copy.
+  if (begun_ && fdatasync(fileno(file)) == 0) (void)std::rename(partial_.c_str(), path_.c_str());
+}
+
+}  // namespace imgnet

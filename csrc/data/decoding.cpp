@@ -1,0 +1,50 @@
+#include "data/decoding.h"
+
+#include "data/pixel_cache.h"
+#include "image/pixels.h"
+
+namespace imgnet {
+namespace {
+
+// Losing much of one class would bias the model, and usually means a format that is not read.
+void check_losses(const Dataset& dataset, const Failures& failures) {
+  std::vector<int64_t> totals(dataset.classes.size());
+  std::vector<int64_t> lost(dataset.classes.size());
+  for (const Sample& sample : dataset.samples) ++totals[sample.label];
+  for (const auto& failure : failures) ++lost[dataset.samples[failure.first].label];
+  for (const auto& [i, cause] : failures) {
+    const int64_t label = dataset.samples[i].label;
+    if (lost[label] < totals[label] && (lost[label] <= 10 || lost[label] * 10 <= totals[label])) continue;
+    throw Error(
+        "{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
+        "Convert or remove those files, then try again.",
+        lost[label], totals[label], dataset.classes[label], dataset.samples[i].path, cause);
+  }
+}
+
+}  // namespace
+
+Dataset decode(Dataset dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer) {
+  if (dataset.pixels.defined()) {
+    if (shape != dataset.shape()) check_fits_memory(std::ssize(dataset.samples), shape);
+    dataset.set_pixels(fit_pixels(dataset.pixels, shape));
+    return dataset;
+  }
+  const DecodedFiles files = decode_through_cache(dataset, shape, fallback, observer);
+  check_losses(dataset, files.failures);
+  for (const auto& [i, cause] : files.failures)
+    dataset.skipped.push_back({std::exchange(dataset.samples[i].path, ""), cause});
+  std::erase_if(dataset.samples, [](const Sample& sample) { return sample.path.empty(); });
+  for (size_t i = 0; i < files.digests.size(); ++i) dataset.samples[i].digest = files.digests[i];
+  dataset.pixels = files.pixels;
+  return dataset;
+}
+
+void report_reading(const Dataset& decoded, Observer& observer) {
+  for (const std::string& note : decoded.notes) observer.message("note: " + note);
+  if (decoded.skipped.empty()) return;
+  observer.message(fmt::format("note: skipped {} of the files, such as {}: {}", decoded.skipped.size(),
+                               decoded.skipped.front().path, decoded.skipped.front().reason));
+}
+
+}  // namespace imgnet

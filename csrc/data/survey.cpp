@@ -1,0 +1,105 @@
+#include "data/survey.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "data/layout.h"
+#include "data/splits.h"
+
+namespace imgnet {
+namespace {
+
+using Size = std::array<int64_t, 2>;
+
+// Sets the digests, and moves unreadable files to `skipped`.
+std::vector<Size> read_sizes(Dataset& dataset, const FallbackDecoder& fallback, Observer& observer) {
+  if (dataset.pixels.defined())
+    return {dataset.samples.size(), {dataset.shape().width, dataset.shape().height}};
+  constexpr ImageShape thumbnail{3, 96, 96};
+  const std::vector<Sample> all = std::exchange(dataset.samples, {});
+  const ScopedTask task(observer, "reading images", 0, std::ssize(all));
+  std::vector<Size> sizes;
+  for (int64_t start = 0; start < std::ssize(all); start += reading_chunk(thumbnail)) {
+    std::vector<Picture> files;
+    for (int64_t i = start; i < std::min(std::ssize(all), start + reading_chunk(thumbnail)); ++i)
+      files.emplace_back(fs::path(all[i].path));
+    const ReadImages images = read_images(files, thumbnail, fallback, observer, start);
+    const std::vector<uint64_t> digests = image_digests(images.pixels);
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (images.failures[i].empty()) {
+        dataset.samples.emplace_back(all[start + i]).digest = digests[i];
+        sizes.push_back(images.sizes[i]);
+      } else {
+        dataset.skipped.push_back({all[start + i].path, images.failures[i]});
+      }
+    }
+  }
+  return sizes;
+}
+
+Json describe_sizes(std::vector<Size> sizes) {
+  if (sizes.empty()) return nullptr;
+  std::ranges::sort(sizes, {}, [](const Size& size) { return std::pair(size[0] * size[1], size[0]); });
+  return {{"smallest", sizes.front()},
+          {"median", sizes[sizes.size() / 2]},
+          {"largest", sizes.back()},
+          {"different", std::set(sizes.begin(), sizes.end()).size()}};
+}
+
+template <typename Field>
+bool differ_in(const Dataset& dataset, const std::vector<int64_t>& group, Field field) {
+  return std::ranges::any_of(
+      group, [&](int64_t i) { return dataset.samples[i].*field != dataset.samples[group[0]].*field; });
+}
+
+Json describe_group(const Dataset& dataset, const std::vector<int64_t>& group) {
+  Json images = Json::array();
+  for (const int64_t i : group) {
+    const Sample& sample = dataset.samples[i];
+    images.push_back({{"path", sample.path},
+                      {"label", dataset.classes[sample.label]},
+                      {"split", split_name(sample.split)}});
+  }
+  return images;
+}
+
+}  // namespace
+
+Json survey(Dataset dataset, const Options& options, const FallbackDecoder& fallback, Observer& observer) {
+  group_by_pattern(dataset, options.text("group"));
+  const Json sizes = describe_sizes(read_sizes(dataset, fallback, observer));
+  Json report{{"layout", dataset.layout},
+              {"images", dataset.samples.size()},
+              {"classes", named_classes(dataset.classes)},
+              {"counts", Json::object()},
+              {"sizes", sizes},
+              {"notes", dataset.notes}};
+  for (const char* list : {"skipped", "duplicates", "across_splits", "conflicts"})
+    report[list] = Json::array();
+  for (const Split split : {Split::train, Split::val, Split::test}) {
+    const std::vector<int64_t> counts = dataset.class_counts(split);
+    if (std::ranges::max(counts) == 0) continue;
+    Json& by_class = report["counts"][split_name(split)];
+    for (size_t label = 0; label < counts.size(); ++label) {
+      if (counts[label] > 0 || dataset.classes[label] != nothing_class)
+        by_class[dataset.classes[label]] = counts[label];
+    }
+  }
+  for (const Skipped& file : dataset.skipped)
+    report["skipped"].push_back({{"path", file.path}, {"reason", file.reason}});
+  for (const std::vector<int64_t>& related : related_samples(dataset)) {
+    if (differ_in(dataset, related, &Sample::split))
+      report["across_splits"].push_back(describe_group(dataset, related));
+    std::map<uint64_t, std::vector<int64_t>> identical;
+    for (const int64_t i : related) identical[dataset.samples[i].digest].push_back(i);
+    for (const auto& [digest, copies] : identical) {
+      if (copies.size() > 1) report["duplicates"].push_back(describe_group(dataset, copies));
+      if (differ_in(dataset, copies, &Sample::label))
+        report["conflicts"].push_back(describe_group(dataset, copies));
+    }
+  }
+  return report;
+}
+
+}  // namespace imgnet

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/options.h"
+#include "imgnet/prediction.h"
+#include "store/model_file.h"
+
+namespace imgnet {
+
+// How many images of that shape to score at once: enough to be quick, in bounded memory.
+int64_t scoring_batch_size(ImageShape shape, c10::Device device);
+
+// Runs a trained model in fp32, for every interface. Threads may share one.
+class Engine {
+ public:
+  // Reads the options device, threads and, if it is given, threshold.
+  Engine(Classifier classifier, const Options& options);
+
+  const Classifier& classifier() const { return classifier_; }
+  ImageShape shape() const { return classifier_.preprocessing.shape; }
+  c10::Device device() const { return device_; }
+  int64_t threads() const { return threads_; }
+  void set_threshold(double threshold);
+
+  std::vector<Prediction> predict(std::span<const Picture> pictures, const FallbackDecoder& fallback,
+                                  Observer& observer) const;
+
+  // How many pictures a stream should pass at once.
+  int64_t chunk_size() const { return 32 * scoring_batch_size(shape(), c10::kCPU); }
+
+ private:
+  void predict_group(std::span<const Picture> pictures, const FallbackDecoder& fallback,
+                     Prediction* results) const;
+
+  Classifier classifier_;
+  c10::Device device_;
+  int64_t threads_;
+};
+
+}  // namespace imgnet

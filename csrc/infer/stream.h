@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "infer/engine.h"
+#include "infer/rows.h"
+
+namespace imgnet {
+
+struct PredictionStream {
+  std::vector<fs::path> paths;  // of images, and of folders of them
+  RowFormat format;
+  std::optional<fs::path> like;  // a sample of results, whose form replaces `format`
+  std::function<void(const std::string&)> write;
+  std::function<void(const fs::path&, const Prediction&)> on_image = {};
+};
+
+// Writes a row for each image, a chunk at a time. Unreadable files are reported to the observer. Returns
+// whether all were read.
+bool stream_predictions(const Engine& engine, const PredictionStream& stream, const FallbackDecoder& fallback,
+                        Observer& observer);
+
+}  // namespace imgnet

@@ -1,0 +1,80 @@
+#include "infer/submission.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace imgnet {
+
+Submission::Submission(const fs::path& sample, const std::vector<std::string>& files,
+                       const std::vector<std::string>& classes) {
+  const ImageIndex index(files);
+  table_ = IdTable::read(sample, index);
+  for (const CsvRow& row : table_.rows) {
+    const std::string& id = row[table_.ids];
+    const std::vector<size_t> found = index.find(id);
+    if (found.size() > 1) {
+      throw Error("{}, line {}: {} could be {} or {}.\nGive only the folder of the test images.",
+                  sample.string(), row.line, id, files[found[0]], files[found[1]]);
+    }
+    files_.push_back(found.empty() ? fmt::format("<no image has the id {}>", id) : files[found[0]]);
+  }
+  for (size_t column = 0; column < table_.width; ++column)
+    fillers_.push_back(column == table_.ids ? nullptr : filler_for(column, classes));
+}
+
+Submission::Filler Submission::filler_for(size_t column, const std::vector<std::string>& classes) const {
+  const auto probability_of = [](size_t label) {
+    return
+        [=](const Prediction& prediction) { return fmt::format("{:.6g}", prediction.probabilities[label]); };
+  };
+  const auto place_of = [&](const std::string& name) -> size_t {
+    auto found = std::ranges::find(classes, name);
+    if (found == classes.end()) found = std::ranges::find(classes, lowercase(name), lowercase);
+    return found - classes.begin();
+  };
+  const std::string heading = column < table_.header.size() ? table_.header[column] : "";
+  if (place_of(heading) < classes.size()) return probability_of(place_of(heading));
+  if (table_.width > 2) {
+    throw Error("{} has a column \"{}\", which is no class of the model (it has: {}).", table_.path.string(),
+                heading, listing(classes));
+  }
+  // The sample's own values show what is wanted.
+  const auto all_are = [&](const auto& kind) {
+    return std::ranges::all_of(table_.rows, [&](const CsvRow& row) { return kind(row[column]); });
+  };
+  const auto is_class = [&](const std::string& cell) { return place_of(cell) < classes.size(); };
+  const auto is_number = [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_not_of("0123456789.,e-") == std::string::npos;
+  };
+  if (all_are(is_class) || !all_are(is_number) ||
+      (std::ranges::all_of(classes, is_whole_number) && all_are(is_whole_number)))
+    return [](const Prediction& prediction) { return prediction.label.value_or(""); };
+  if (all_are(is_whole_number)) {
+    return [=](const Prediction& prediction) {
+      return prediction.label
+                 ? std::to_string(std::ranges::find(classes, *prediction.label) - classes.begin())
+                 : "";
+    };
+  }
+  if (classes.size() == 2) return probability_of(1);
+  throw Error(
+      "{} wants one probability for each image, but the model has {} classes.\nHead that column with a "
+      "class's name.",
+      table_.path.string(), classes.size());
+}
+
+std::string Submission::header() const {
+  return table_.header.empty() ? "" : csv_line(table_.header, table_.separator);
+}
+
+std::string Submission::row(size_t number, const Prediction& prediction) const {
+  std::vector<std::string> cells;
+  for (const Filler& filler : fillers_)
+    cells.push_back(!filler                    ? table_.rows[number][table_.ids]
+                    : prediction.error.empty() ? filler(prediction)
+                                               : "");
+  return csv_line(cells, table_.separator);
+}
+
+}  // namespace imgnet

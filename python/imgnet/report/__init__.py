@@ -1,0 +1,86 @@
+"""report.html: one file that shows what a run learnt."""
+
+import functools
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from imgnet import _base
+from imgnet._native import core
+from imgnet.errors import ImgnetError
+from imgnet.images import StrPath
+from imgnet.model import Model, load
+from imgnet.report import charts, reading
+from imgnet.report.census import Census
+from imgnet.report.galleries import Galleries
+from imgnet.report.pictures import Album
+from imgnet.report.scores import Scores, read_scored
+from imgnet.run_files import read_history, read_table
+
+
+def write_report(run: StrPath, *, out: StrPath | None = None) -> Path:
+    """Write the report of any run folder, by default as report.html in it."""
+    folder = Path(run)
+    if not (folder / "config.json").is_file():
+        raise ImgnetError(f"{folder} is not a run: it has no config.json.")
+    model = None
+    with suppress(ImgnetError):  # a custom module's code is not stored, and a young run has no weights yet
+        model = load(folder)
+    return write_report_of(folder, model, None, None if out is None else Path(out))
+
+
+def write_report_of(
+    folder: Path, model: Model | None, source: core.Dataset | None, out: Path | None = None
+) -> Path:
+    """`source` is the data that trained the run, if it is at hand."""
+    config = _base.read_options(folder / "config.json")
+    metrics = json.loads(file.read_bytes()) if (file := folder / "metrics.json").exists() else {}
+    history = read_history(folder)
+    census = Census(folder)
+    album = Album(source, census.root)
+    split, scored = read_scored(folder, model, album)
+    scores = Scores(scored, census.classes) if scored else None
+    skipped = list(read_table(folder / "skipped.csv"))
+    page = _template("report.html").render(
+        name=folder.resolve().name,
+        config=config,
+        metrics=metrics,
+        split=split,
+        scores=scores,
+        census=census,
+        findings=reading.findings(history, config, metrics, scores),
+        curves=charts.curves(history, metrics.get("epoch")),
+        calibration=scores and charts.calibration(scores.bins),
+        galleries=Galleries(album, census, scores, model, config),
+        skipped=[
+            (album.short_name(row["path"]), row["reason"].replace(census.root, "")) for row in skipped[:200]
+        ],
+        skipped_count=len(skipped),
+        options={
+            name: Path(value).name if _is_path(name, value) else value for name, value in config.items()
+        },
+    )
+    out = out or folder / "report.html"
+    _base.replace_file(out, page.encode(errors="replace"))
+    return out
+
+
+def notebook_view(summary: str, history: list[dict[str, Any]], kept: int) -> str:
+    return _template("notebook.html").render(summary=summary, curves=charts.curves(history, kept))
+
+
+def _is_path(name: str, value: Any) -> bool:
+    """A report gets passed around, so it shows no folder above the data's."""
+    return name in ("weights", "labels") and Path(value).is_absolute()
+
+
+@functools.cache
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["percent"] = lambda share, digits=1: "-" if share is None else f"{share:.{digits}%}"
+    environment.filters["class_name"] = lambda label: label or "(nothing)"
+    return environment.get_template(name)
