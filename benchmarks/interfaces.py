@@ -116,7 +116,7 @@ def main() -> None:
         few = copy_some(many, scratch / "few", large=False)
         run = imgnet.train_cpp(few, epochs=1, verbose=False).path
         seconds(partial(plain_pytorch.train, few, scratch / "weights.pt"))  # torch imports more on first use
-        sets = {
+        sets: dict[str, Callable[[], Path]] = {
             "few": lambda: few,
             "many": lambda: many,
             "large": partial(copy_some, many, scratch / "large", True),

@@ -1,4 +1,4 @@
-"""From JPEG files to labels, against Pillow with the twin in PyTorch; and one image's latency, beside ONNX Runtime's."""
+"""From JPEG files to labels, against Pillow and PyTorch; and one image's latency, beside ONNX Runtime's."""
 
 import argparse
 import os
@@ -41,7 +41,7 @@ def throughput(model: imgnet.Model, files: list[Path], rounds: int) -> str:
 
 
 def latency(model: imgnet.Model, file: Path) -> str:
-    """imgnet goes from uint8 pixels of the model's size to a Prediction; ONNX Runtime from floats to probabilities."""
+    """imgnet starts from uint8 pixels of the model's size, and ONNX Runtime from normalised floats."""
 
     def milliseconds(work: Callable[[], object]) -> float:
         return 1000 * statistics.median(seconds(work) for _ in range(200))

@@ -64,13 +64,14 @@ def measure(folder: Path, cache: Path, options: list[str]) -> str:
 
 
 def import_seconds() -> float:
-    code = "import time; start = time.perf_counter(); import imgnet.cli, imgnet.training; print(time.perf_counter() - start)"
+    code = "from time import time; t = time(); import imgnet.cli, imgnet.training; print(time() - t)"
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--folder", type=Path)
+    parser.add_argument("--runs", type=int, default=2, help="the first starts with an empty cache")
     arguments, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory(dir=".") as scratch:
         folders = (
@@ -81,9 +82,9 @@ def main() -> None:
         os.sync()
         print(f"imports take {min(import_seconds() for _ in range(2)):.2f} s")
         for folder in folders:
-            for run in ("first", "second"):
+            for run in range(1, arguments.runs + 1):
                 print(
-                    f"{folder.name}, {run} run: {measure(folder, Path(scratch, 'cache'), options)}",
+                    f"{folder.name}, run {run}: {measure(folder, Path(scratch, 'cache'), options)}",
                     flush=True,
                 )
 

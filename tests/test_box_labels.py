@@ -109,6 +109,7 @@ def test_faults_are_listed_and_the_rest_is_used():
         ({"a.txt": "3" + YOLO[1:], "data.yaml": "names: [cat]"}, "no name for class 3"),
         ({"a.txt": YOLO, "data.yaml": "names: [cat"}, "data.yaml is not valid YAML"),
         ({"a.txt": YOLO.encode("utf-16"), "data.yaml": "names: [cat]"}, "not UTF-8"),
+        ({"a.txt": YOLO, "data.yaml": ""}, "data.yaml has no names"),
         ({"a.xml": b" " * (17 << 20)}, "limit of 16 MiB"),
     ],
 )

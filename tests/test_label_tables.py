@@ -107,7 +107,7 @@ def test_a_competitions_layout():
     assert [path.parts[-2:] for path in found.paths] == [("train_images", "1.jpg"), ("train_images", "2.jpg")]
     assert found.counts == {"elm": 1, "oak": 1}
     assert sorted(path.name for path, _ in found.skipped) == ["3.jpg", "4"]
-    assert "left out 3 test images" in found.notes[0]
+    assert "left out 3 test images" in found.notes[-1]
 
 
 def test_an_id_in_another_folder_is_another_image():

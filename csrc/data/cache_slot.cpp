@@ -56,7 +56,8 @@ void CacheSlot::make_room(int64_t size) const {
   }
   std::ranges::sort(files, std::greater());
   for (const auto& [used, bytes, path] : files) {
-    if ((size += bytes) > cache_limit()) fs::remove(path, gone);
+    size += bytes;
+    if (size > cache_limit()) fs::remove(path, gone);
   }
 }
 

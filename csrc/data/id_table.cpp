@@ -56,8 +56,8 @@ IdColumn try_as_ids(const std::vector<CsvRow>& rows, size_t column, const ImageI
 // Row numbers and numbered classes can match images too, so the likeliest column wins among those that match
 // many.
 IdColumn find_ids(const std::vector<CsvRow>& rows, size_t width, const ImageIndex& index, size_t tried) {
-  std::vector<IdColumn> columns;
-  for (size_t column = 0; column < width; ++column) columns.push_back(try_as_ids(rows, column, index, tried));
+  std::vector<IdColumn> columns(width);
+  for (size_t column = 0; column < width; ++column) columns[column] = try_as_ids(rows, column, index, tried);
   if (columns.empty()) return {};
   const size_t most = std::ranges::max(columns, {}, &IdColumn::images).images;
   return std::ranges::max(columns, {}, [&](const IdColumn& each) {

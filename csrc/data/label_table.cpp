@@ -68,7 +68,7 @@ void LabelTable::find_labels(const std::string& chosen) {
     labels_ = others.front();
   } else if (chosen == "auto" && !others.empty() && !table_.header.empty() &&
              std::ranges::all_of(others, holds_marks)) {
-    class_columns_ = others;
+    class_columns_ = std::move(others);
   } else {
     throw UnsuitableTable(
         "cannot tell which column of {} holds the labels ({}).\nHead it \"label\", or name it with "

@@ -50,6 +50,8 @@ class TableJoiner {
                                            table.rows.size(), table.path.string()));
     }
     used_.push_back(table.path.lexically_proximate(root_));
+    if (const std::string heading = labels.label_heading(); !heading.empty() && heading != "label")
+      dataset_.notes.push_back(fmt::format("the labels are the column \"{}\" of {}", heading, used_.back()));
   }
 
   Dataset build() && {

@@ -70,6 +70,7 @@ std::string Submission::header() const {
 
 std::string Submission::row(size_t number, const Prediction& prediction) const {
   std::vector<std::string> cells;
+  cells.reserve(fillers_.size());
   for (const Filler& filler : fillers_)
     cells.push_back(!filler                    ? table_.rows[number][table_.ids]
                     : prediction.error.empty() ? filler(prediction)

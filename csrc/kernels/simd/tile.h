@@ -10,7 +10,7 @@ inline constexpr int tile_vectors = lanes == 16 ? 4 : 3;
 
 template <int Vectors>
 struct Tile {
-  IMGNET_INLINE Tile() { IMGNET_UNROLL for (int row = 0; row < tile_rows; ++row) set_to_zero(sums[row]); }
+  IMGNET_INLINE Tile() { IMGNET_UNROLL for (auto& row : sums) set_to_zero(row); }
 
   Floats<> sums[tile_rows][Vectors];
 

@@ -7,6 +7,7 @@ from typing import NoReturn
 import typer
 
 from imgnet.cli import data, inference, training
+from imgnet.cli.declared import Command
 from imgnet.cli.reporting import print_error, reporting_interrupts
 from imgnet.errors import ImgnetError, UsageError
 
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in {
+COMMANDS: dict[str, Command] = {
     "train": training.train,
     "predict": inference.predict,
     "eval": inference.evaluate,
@@ -28,7 +29,8 @@ for name, command in {
     "sweep": training.sweep,
     "data": data.write_data,
     "cache": data.show_cache,
-}.items():
+}
+for name, command in COMMANDS.items():
     app.command(name)(reporting_interrupts(command))
 
 

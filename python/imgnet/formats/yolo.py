@@ -34,6 +34,8 @@ def read_description(path: Path) -> Description | None:
         raise ImgnetError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     fields = {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
     if "names" not in fields:
+        if path.stem.lower() == "data":
+            raise ImgnetError(f"{path} has no names, the list of its classes")
         return None
     listed = fields["names"]
     numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
