@@ -1,10 +1,11 @@
 """Whole commands, from files on disk to a saved model: `imgnet train`, in turn with fastai if asked.
 
-Options that this script does not know go to imgnet. Each round takes the next seed.
+Options that this script does not know go to imgnet. Each round takes the next seed and an empty cache.
 """
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -16,19 +17,20 @@ from typing import Any
 Result = tuple[float, dict[str, Any]]
 
 
-def timed(*command: object) -> tuple[float, str]:
+def timed(*command: object, **variables: str) -> tuple[float, str]:
     start = time.perf_counter()
-    finished = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
+    finished = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=False, env=os.environ | variables
+    )
     if finished.returncode != 0:
         sys.exit(finished.stderr)
     return time.perf_counter() - start, finished.stdout
 
 
 def run_imgnet(data: str, seed: int, options: list[str]) -> Result:
-    with tempfile.TemporaryDirectory() as out:
-        seconds, _ = timed(
-            sys.executable, "-m", "imgnet", "train", data, "--out", out, "--seed", seed, *options
-        )
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as cache:
+        command = sys.executable, "-m", "imgnet", "train", data, "--out", out, "--seed", seed, *options
+        seconds, _ = timed(*command, IMGNET_CACHE=cache)
         return seconds, json.loads(Path(out, "metrics.json").read_bytes())
 
 

@@ -105,11 +105,11 @@ def time_pytorch(model: imgnet.Model, images: Images, config: dict[str, Any], de
     return train_on(order)
 
 
-def compare(name: str, images: Images, device: str, ways: list[str], arguments: argparse.Namespace) -> float:
+def compare(name: str, images: Images, device: str, ways: list[str], rounds: int) -> float:
     """Prints one row, of medians over rounds in which the contenders take turns."""
     speeds: list[list[float]] = []
-    for _ in range(arguments.rounds):
-        ours, run, model = time_imgnet(images, NETS[name] | {"cuda_graph": arguments.cuda_graph}, device)
+    for _ in range(rounds):
+        ours, run, model = time_imgnet(images, NETS[name], device)
         speeds.append([ours, *(time_pytorch(model, images, run.config, device, way) for way in ways)])
     ours, *theirs = (statistics.median(column) for column in zip(*speeds, strict=True))
     ratios = [statistics.median(row[0] / row[peer + 1] for row in speeds) for peer in range(len(ways))]
@@ -128,7 +128,6 @@ def main() -> None:
     parser.add_argument(
         "--compiled", action="store_true", help="also time torch.compile, which is slow to start"
     )
-    parser.add_argument("--cuda-graph", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
 
     devices = [arguments.device] if arguments.device else ["cpu", "cuda"][: 1 + torch.cuda.is_available()]
@@ -139,7 +138,7 @@ def main() -> None:
     print(f"{'images a second':23}{'imgnet':>10}" + "".join(f"{way:>20}" for way in ways))
     for name in NETS if arguments.nets == ["all"] else arguments.nets:
         images = load_images(arguments.data, NETS[name]["size"], arguments.images)
-        speeds = [compare(name, images, device, ways, arguments) for device in devices]
+        speeds = [compare(name, images, device, ways, arguments.rounds) for device in devices]
         if len(speeds) == 2:
             print(f"{name:16}imgnet on CUDA is {speeds[1] / speeds[0]:.1f}x imgnet on the CPU")
 

@@ -259,3 +259,12 @@ def test_the_classic_net_matches_its_twin(device):
     for name, weight in ours.named_parameters():
         expected = twin.get_parameter(name).grad
         assert (weight.grad - expected).norm() < 0.01 * expected.norm(), name
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_replayed_step_trains_a_detector_as_a_launched_one(scenes):
+    options = SMALL | {"weights": scenes / "start.safetensors", "epochs": 1, "lr": 1e-4, "precision": "fp32"}
+    replayed, launched = (
+        imgnet.train(scenes, cuda_graph=replay, **options).history[-1] for replay in (True, False)
+    )
+    assert replayed["train_loss"] == pytest.approx(launched["train_loss"], rel=0.02)

@@ -172,10 +172,19 @@ def test_dropout_keeps_the_mean_and_acts_only_in_training():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("model", ["convnet", "fastnet"])
-def test_a_replayed_step_trains_as_a_launched_one(model):
-    options = {
-        "model": model,
+@pytest.mark.parametrize(
+    "net",
+    [
+        {"model": "convnet"},
+        {"model": "convnet", "optimizer": "sgd"},
+        {"model": "fastnet"},
+        {"model": "vgg"},
+        {"model": "mlp", "local": [8], "batch_norm": True},
+        *({"model": name, "weights": "none", "lr": 1e-5} for name in ("mobilenetv3", "resnet18")),
+    ],
+)
+def test_a_replayed_step_trains_as_a_launched_one(net):
+    options = net | {
         "size": 64,
         "epochs": 2,
         "batch_size": 8,

@@ -9,7 +9,7 @@ void register_models(py::module_& module) {
       .def("forward", &Model::forward, "images"_a, without_gil())
       .def("predict", &Model::predict, "images"_a, without_gil())
       .def("trace", &Model::trace, "images"_a, without_gil())
-      .def("is_training", &Model::is_training)
+      .def("is_training", [](const Model& self) { return self.is_training(); })
       .def("state", &Model::state)
       .def("load_state", &Model::load_state, "tensors"_a)
       .def("initialize", &Model::initialize, "scheme"_a, "seed"_a)

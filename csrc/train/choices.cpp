@@ -54,6 +54,11 @@ double values_per_image(const Dataset& decoded) {
   return static_cast<double>(some.size(1) * some.size(2) * (grey ? 1 : 3));
 }
 
+// Many classes need more mid-level features. Only where images are small can that width be afforded.
+bool needs_wide_middle(const Dataset& decoded) {
+  return decoded.classes.size() >= 8 && std::min(decoded.shape().height, decoded.shape().width) < 64;
+}
+
 // Groups halve the image down to about 4 x 4. The width grows as the root of the data, so the weights grow
 // in step with it.
 void choose_fastnet(const Dataset& decoded, Options& options) {
@@ -66,6 +71,7 @@ void choose_fastnet(const Dataset& decoded, Options& options) {
   std::vector<int64_t> widths;
   for (int group = groups - 1; group >= 0; --group)
     widths.push_back(16 * std::max(1L, std::lround(std::ldexp(widest, -group) / 16)));
+  if (needs_wide_middle(decoded) && groups >= 3) widths[groups - 2] = widths.back();
   settle(options, "widths", widths);
   const char* const mirror_views = side < 64 ? "shifted" : "mirrored";
   settle(options, "views", options.flag("turn") ? "turned" : options.flag("flip") ? mirror_views : "single");
@@ -73,7 +79,7 @@ void choose_fastnet(const Dataset& decoded, Options& options) {
 
 // Larger images take more passes to learn, and so do fewer images.
 int64_t scratch_epochs(const Dataset& decoded) {
-  const double for_size = std::clamp(values_per_image(decoded) / 205, 5.0, 15.0);
+  const double for_size = std::clamp(values_per_image(decoded) / 256, 5.0, 15.0);
   const double for_count = std::sqrt(std::max(1.0, 10'000 / training_count(decoded)));
   return std::min(std::lround(for_size * for_count), 60L);
 }

@@ -1,5 +1,7 @@
 """The `imgnet` command. Nothing here loads torch until a command runs."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import NoReturn
@@ -35,6 +37,9 @@ for name, command in COMMANDS.items():
 
 
 def main() -> NoReturn:
+    # Importing torch makes objects that all stay, so looking through them, then and at the exit, is wasted.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="imgnet")
