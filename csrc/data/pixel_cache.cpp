@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
-#include <ctime>
 #include <unordered_map>
 
 #include "base/random.h"
@@ -22,10 +22,13 @@ namespace {
 constexpr uint64_t pixels_version = 1;
 
 // A hash of the file's path, size and times. 0 matches nothing.
-uint64_t file_stamp(const std::string& path, std::time_t now) {
+uint64_t file_stamp(const std::string& path, std::chrono::duration<double> now) {
   struct stat status{};
-  // Some disks keep time to two seconds, so a file this new could change again unnoticed.
-  if (stat(path.c_str(), &status) != 0 || std::abs(now - status.st_mtime) <= 2) return 0;
+  if (stat(path.c_str(), &status) != 0) return 0;
+  // Within one tick of its disk's clock, a file could change again unnoticed.
+  const double changed =
+      static_cast<double>(status.st_mtim.tv_sec) + 1e-9 * static_cast<double>(status.st_mtim.tv_nsec);
+  if (std::abs(now.count() - changed) < (status.st_mtim.tv_nsec == 0 ? 2.1 : 0.02)) return 0;
   uint64_t stamp = mix(hash_text(path), status.st_size);
   for (const timespec time : {status.st_mtim, status.st_ctim})
     stamp = mix(mix(stamp, time.tv_sec), time.tv_nsec);
@@ -62,7 +65,7 @@ class FileDecoder {
         fallback_(fallback),
         observer_(observer),
         stamps_(samples_.size()) {
-    const std::time_t now = std::time(nullptr);
+    const auto now = std::chrono::system_clock::now().time_since_epoch();
     at::parallel_for(0, std::ssize(stamps_), 256, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) stamps_[i] = file_stamp(samples_[i].path, now);
     });

@@ -13,7 +13,7 @@ from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
 # The folder is the user's choice, and may hold other things.
-PARTS = ("decoded", "downloads", "unpacked", "drawn")
+PARTS = ("decoded", "downloads", "unpacked")
 
 
 def place_for(part: str, name: str, reporter: Reporter) -> Path:

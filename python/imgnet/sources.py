@@ -40,14 +40,16 @@ def open_data(
     if isinstance(data, str | os.PathLike):
         if options.get("labels", "auto") not in ("auto", "none"):
             boxes = False
-        return _open_path(_locate(data, reporter), reporter, known_classes, boxes, options)
+        if not isinstance(found := _locate(data, reporter), Path):
+            return from_arrays(found, str(data), shapes.CLASSES)
+        return _open_path(found, reporter, known_classes, boxes, options)
     splits = data if isinstance(data, Mapping) else {"train": data}
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in splits.values()):
         raise UsageError("data must be a path, a name, (images, labels), or a dict of such pairs by split.")
     return from_arrays(splits)
 
 
-def _locate(data: StrPath, reporter: Reporter) -> Path:
+def _locate(data: StrPath, reporter: Reporter) -> Path | Mapping[str, Labelled]:
     if Path(data).exists():
         return Path(data)
     if str(data) in tasks.NAMES:

@@ -10,7 +10,7 @@ import torch
 
 from imgnet import _base, teams, weights
 from imgnet._native import core
-from imgnet.errors import ImgnetError, UsageError
+from imgnet.errors import UsageError
 from imgnet.images import StrPath
 from imgnet.options import RECIPES, option_layers
 from imgnet.progress import Reporter, make_reporter
@@ -84,7 +84,7 @@ def train(
     if report and leads:
         try:
             reporter.message(f"wrote {write_report_of(run.path, run.model, dataset)}")
-        except (ImgnetError, OSError) as error:
+        except Exception as error:  # whatever the cause, the caller must still get the run
             reporter.message(f"note: the model is saved, but its report is not: {error}")
     return run
 

@@ -44,7 +44,7 @@ class Album:
     def _open(self, name: str) -> torch.Tensor | None:
         if name not in self._opened:
             self._opened[name] = None
-            if Path(name).exists():
+            if Path(name).exists() or name == "shapes":
                 with suppress(ImgnetError):
                     self._opened[name] = open_data(name, Reporter()).pixels
         return self._opened[name]

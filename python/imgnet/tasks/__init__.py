@@ -1,8 +1,9 @@
 """The named data sets. Each module says where its data comes from."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 
 from imgnet.progress import Reporter
 
@@ -10,8 +11,8 @@ NAMES = ("cifar10", "dogscats", "shapes")
 
 
 class Task(Protocol):
-    def fetch(self, reporter: Reporter) -> Path:
-        """The data in the cache, as an archive or a folder."""
+    def fetch(self, reporter: Reporter) -> Path | Mapping[str, tuple[Any, Any]]:
+        """An archive in the cache; or images by split, with their classes' numbers."""
 
     def write(self, folder: Path, reporter: Reporter) -> None:
         """Fill an empty folder with the data, as images in class folders."""

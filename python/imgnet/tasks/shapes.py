@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from imgnet.cache import place_for, whole_folder
+import numpy as np
+from numpy.typing import NDArray
+
 from imgnet.errors import UsageError
 from imgnet.formats import amat, folders
 from imgnet.progress import Reporter
@@ -13,30 +15,28 @@ __all__ = ["CLASSES", "fetch", "generate", "write"]
 CLASSIC_COUNT = 20_000
 
 
-def fetch(reporter: Reporter) -> Path:
-    folder = place_for("drawn", "shapes-1", reporter)  # the number changes when the drawing does
-    if not folder.is_dir():
-        with whole_folder(folder) as partial:
-            write(partial, reporter, form="amat")
-    return folder
+def fetch(reporter: Reporter) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.int64]]]:
+    """Drawing them is quicker than reading them from a cache."""
+    return {
+        split: (images, labels[:, 0]) for split, (images, labels) in _draw_splits(CLASSIC_COUNT, 0).items()
+    }
 
 
 def write(
     folder: Path, reporter: Reporter, count: int = CLASSIC_COUNT, seed: int = 0, form: str = "folders"
 ) -> None:
-    """Half are for training, and a quarter each for validation and test."""
     if form not in ("folders", "amat"):
         raise UsageError(f'the format must be folders or amat, not "{form}".')
     reporter.message(f"drawing {count} shapes")
-    images, labels = generate(count, seed)
-    held = count // 4
-    parts = {
-        "train": slice(count - 2 * held),
-        "val": slice(count - 2 * held, count - held),
-        "test": slice(count - held, count),
-    }
-    for split, part in parts.items():
+    for split, (images, labels) in _draw_splits(count, seed).items():
         if form == "folders":
-            folders.write(folder, {split: (images[part], labels[part, 0])}, CLASSES)
-        elif len(images[part]):
-            amat.write(folder / amat.FILE_NAMES[split], images[part], labels[part])
+            folders.write(folder, {split: (images, labels[:, 0])}, CLASSES)
+        elif len(images):
+            amat.write(folder / amat.FILE_NAMES[split], images, labels)
+
+
+def _draw_splits(count: int, seed: int) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.int64]]]:
+    """Half are for training, and a quarter each for validation and test."""
+    ends = [count - 2 * (count // 4), count - count // 4]
+    images, labels = (np.split(array, ends) for array in generate(count, seed))
+    return dict(zip(("train", "val", "test"), zip(images, labels, strict=True), strict=True))
