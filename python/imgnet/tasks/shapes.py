@@ -37,6 +37,7 @@ def write(
 
 def _draw_splits(count: int, seed: int) -> dict[str, tuple[NDArray[np.uint8], NDArray[np.int64]]]:
     """Half are for training, and a quarter each for validation and test."""
-    ends = [count - 2 * (count // 4), count - count // 4]
-    images, labels = (np.split(array, ends) for array in generate(count, seed))
-    return dict(zip(("train", "val", "test"), zip(images, labels, strict=True), strict=True))
+    images, labels = generate(count, seed)
+    first, second = count - 2 * (count // 4), count - count // 4
+    parts = {"train": slice(first), "val": slice(first, second), "test": slice(second, count)}
+    return {split: (images[part], labels[part]) for split, part in parts.items()}
