@@ -5,6 +5,7 @@ import os
 
 import torch
 from torch import distributed
+from torch.distributed.rendezvous import rendezvous
 
 from imgnet._native import core
 
@@ -33,7 +34,13 @@ def _make_group(on_gpu: bool) -> None:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     # NCCL cannot serve processes that share a GPU.
     gpu_each = on_gpu and int(os.environ.get("LOCAL_WORLD_SIZE", 1)) <= torch.cuda.device_count()
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if gpu_each else "gloo")
+    store, rank, size = next(rendezvous("env://"))
+    # torchrun's store keeps dead processes' addresses. Only on one machine do all count restarts alike.
+    if os.environ.get("LOCAL_WORLD_SIZE") == str(size):
+        store = distributed.PrefixStore(f"attempt-{restarts()}", store)  # type: ignore[attr-defined]
+    distributed.init_process_group(
+        "cpu:gloo,cuda:nccl" if gpu_each else "gloo", store=store, rank=rank, world_size=size
+    )
     atexit.register(_leave)
 
 
