@@ -18,6 +18,9 @@ PREDICTORS = {
     "imgnet": [sys.executable, "-m", "imgnet", "predict"],
     "binary": [str(program_path("imgnet_predict"))],
 }
+HAS_BF16 = (
+    torch.backends.cpu.get_cpu_capability() == "AVX512" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+)
 PLAIN = {"flip": False, "shift": 0, "zoom": 0, "jitter": 0}
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from helpers import HAS_BF16
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from imgnet._native import core
@@ -60,6 +61,13 @@ def test_linear(instruction_set, batch, inputs, outputs, slope):
     )
 
 
+def pool_clear_winners(outputs, upstream, lead):
+    """Rounding may pick either side of a near tie, so those windows get no gradient."""
+    best, winners = functional.max_pool2d(outputs, 2, return_indices=True)
+    others = outputs.flatten(2).scatter(2, winners.flatten(2), -1e9).view_as(outputs)
+    return best, functional.max_pool2d(upstream, 2) * (best - functional.max_pool2d(others, 2) > lead)
+
+
 CONVOLUTIONS = {
     "3x3": (3, 1, False, False),
     "3x3-pool": (3, 1, False, True),
@@ -92,18 +100,41 @@ def test_convolve(instruction_set, kind, batch, channels, filters, height, width
     exact = [tensor.double().requires_grad_() for tensor in (images, weight)]
     expected = functional.conv2d(*exact, None, stride, kernel // 2, groups=channels if depthwise else 1)
     upstream = torch.randn(expected.shape, generator=generator)
-    if pool:  # rounding may pick either side of a near tie, so those windows get no gradient
-        best, winners = functional.max_pool2d(expected, 2, return_indices=True)
-        others = expected.flatten(2).scatter(2, winners.flatten(2), -1e9).view_as(expected)
-        expected, upstream = (
-            best,
-            functional.max_pool2d(upstream, 2) * (best - functional.max_pool2d(others, 2) > 1e-3),
-        )
+    if pool:
+        expected, upstream = pool_clear_winners(expected, upstream, 1e-3)
     actual = core.convolve(images.requires_grad_(), weight.requires_grad_(), stride, depthwise, pool)
     ours = [actual, *torch.autograd.grad(actual, [images, weight], upstream)]
     theirs = [expected, *torch.autograd.grad(expected, exact, upstream.double())]
     for result, reference in zip(ours, theirs, strict=True):
         assert (result - reference).abs().max() < 1e-5 * reference.abs().max()
+
+
+@pytest.mark.skipif(not HAS_BF16, reason="this CPU has no bf16")
+@pytest.mark.parametrize("pool", [False, True])
+@settings(max_examples=12)
+@given(
+    batch=st.integers(1, 7),
+    channels=st.sampled_from([16, 20, 24, 48, 80]),
+    filters=st.sampled_from([16, 48, 112]),
+    height=st.integers(2, 19),
+    width=st.integers(2, 19),
+)
+@example(batch=9, channels=16, filters=80, height=20, width=28)
+def test_products_in_bf16_stay_near_the_exact_ones(pool, batch, channels, filters, height, width):
+    generator = torch.Generator().manual_seed(0)
+    images = torch.randn(batch, channels, height, width, generator=generator).requires_grad_(
+        channels % 16 == 0
+    )
+    weight = torch.randn(filters, channels, 3, 3, generator=generator).requires_grad_()
+    inputs = [tensor for tensor in (images, weight) if tensor.requires_grad]
+    expected = functional.conv2d(images, weight, padding=1)
+    upstream = torch.randn(expected.shape, generator=generator)
+    if pool:
+        expected, upstream = pool_clear_winners(expected, upstream, 0.1 * expected.std())
+    actual = core.convolve(images, weight, 1, False, pool, bf16=True)
+    ours, theirs = ([output, *torch.autograd.grad(output, inputs, upstream)] for output in (actual, expected))
+    for result, reference in zip(ours, theirs, strict=True):
+        assert 1e-4 < (result - reference).norm() / reference.norm() < 0.02
 
 
 def test_nan_weights_reach_the_output(instruction_set):

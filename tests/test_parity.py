@@ -3,7 +3,7 @@
 import imgnet
 import pytest
 import torch
-from helpers import PLAIN, random_arrays
+from helpers import HAS_BF16, PLAIN, random_arrays
 from imgnet import twins
 from safetensors.torch import load_file
 from torch.nn import functional
@@ -18,6 +18,8 @@ NETS = {
         (1, 37, 50, 2),
         {"widths": [8, 20], "depth": 3, "stride": 2, "views": "turned"},
     ),
+    "fastnet-mixed": ("FastNet", (3, 45, 38, 2), {"widths": [20, 7, 16]}),
+    "fastnet-shallow": ("FastNet", (1, 70, 64, 2), {"widths": [32, 16, 8], "depth": 1, "stride": 2}),
     "fastnet-odd": ("FastNet", (3, 40, 24, 2), {"widths": [7], "depth": 1, "stride": 4, "views": "mirrored"}),
     "mlp-flat": ("MLP", (3, 5, 7, 4), {"hidden": []}),
     "mlp-local": ("MLP", (3, 16, 8, 4), {"hidden": [20], "local": [6, 10], "batch_norm": True}),
@@ -107,6 +109,41 @@ def test_weights_after_several_steps(optimizer, device):
 
 def test_every_instruction_set_trains_alike(instruction_set):
     assert_steps_match("adamw", "cpu")
+
+
+def test_every_instruction_set_gives_fastnet_the_same_gradients(instruction_set):
+    test_outputs_and_gradients("fastnet", "cpu")
+
+
+@pytest.mark.skipif(not HAS_BF16, reason="this CPU has no bf16")
+def test_a_step_in_bf16_goes_nearly_where_one_in_fp32_does():
+    options = {
+        "model": "fastnet",
+        "optimizer": "sgd",
+        "epochs": 1,
+        "batch_size": 64,
+        "val_fraction": 0,
+        "device": "cpu",
+    }
+    rounded, exact, start = (
+        load_file(imgnet.train(random_arrays(64, 32), **options, **more).path / "model.safetensors")
+        for more in ({"precision": "bf16"}, {"precision": "fp32"}, {"precision": "fp32", "lr": 1e-12})
+    )
+    for name in (name for name in exact if ".conv" in name):
+        steps = [(weights[name] - start[name]).flatten() for weights in (rounded, exact)]
+        assert 0.9 < functional.cosine_similarity(*steps, dim=0) < 0.99999, name
+
+
+def test_predictions_follow_new_weights():
+    net, twin, images = (
+        imgnet.models.ConvNet(3, 64, 64).eval(),
+        twins.ConvNet(3, 64, 64),
+        torch.ones(1, 3, 64, 64),
+    )
+    with torch.no_grad():
+        net(images)
+        net.load_state_dict(twin.state_dict())
+        torch.testing.assert_close(net(images), twin(images))
 
 
 def test_label_smoothing(device):

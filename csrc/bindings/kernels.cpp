@@ -12,8 +12,12 @@ void register_kernels(py::module_& module) {
   module.def("instruction_sets", &kernels::instruction_sets);
   module.def("use_instruction_set", &kernels::use_instruction_set, "name"_a);
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
-  module.def("conv_pool_relu", &kernels::conv_pool_relu, "input"_a, "weight"_a, "bias"_a, "stride"_a,
-             "height"_a, "width"_a, without_gil());
+  module.def(
+      "conv_pool_relu",
+      [](const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,
+         int64_t height,
+         int64_t width) { return kernels::conv_pool_relu(input, weight, bias, stride, height, width); },
+      "input"_a, "weight"_a, "bias"_a, "stride"_a, "height"_a, "width"_a, without_gil());
   module.def(
       "augment",
       [](const at::Tensor& pixels, const std::optional<at::Tensor>& boxes, const Json& options) {
@@ -27,10 +31,12 @@ void register_kernels(py::module_& module) {
       "pixels"_a, "boxes"_a, "options"_a);
   module.def(
       "convolve",
-      [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool) {
+      [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool,
+         bool bf16) {
+        const kernels::ScopedBf16Products products(bf16);
         return kernels::convolve(input, weight, {stride, weight.size(2) / 2, depthwise, pool});
       },
-      "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, without_gil());
+      "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, "bf16"_a = false, without_gil());
 }
 
 }  // namespace imgnet::bindings

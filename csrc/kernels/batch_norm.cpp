@@ -40,9 +40,7 @@ struct BatchNormFunction : torch::autograd::Function<BatchNormFunction> {
       const at::Tensor moments = norm_means(*table, rows, count);
       norm.mean = centre + moments[0];
       norm.variance = (moments[1] - moments[0].square()).clamp_min_(0);
-      running.mean.lerp_(norm.mean, momentum);
-      running.variance.lerp_(norm.variance * (static_cast<double>(count) / static_cast<double>(count - 1)),
-                             momentum);
+      track_statistics(running, norm, count, momentum);
     }
     const auto [scale, shift] = as_scale_and_bias(norm);
     rows.finish = {scale.const_data_ptr<float>(), shift.const_data_ptr<float>(), nullptr, activation};
@@ -101,6 +99,13 @@ at::Tensor batch_norm(const at::Tensor& input, const NormTensors& norm, bool tra
   }
   return BatchNormFunction::apply(input.contiguous(at::MemoryFormat::ChannelsLast), norm.weight, norm.bias,
                                   norm, training, momentum, activation, table);
+}
+
+void track_statistics(const NormTensors& running, const NormTensors& batch, int64_t count, double momentum) {
+  const at::NoGradGuard no_grad;
+  running.mean.lerp_(batch.mean, momentum);
+  running.variance.lerp_(batch.variance * (static_cast<double>(count) / static_cast<double>(count - 1)),
+                         momentum);
 }
 
 std::pair<at::Tensor, at::Tensor> as_scale_and_bias(const NormTensors& norm) {

@@ -16,7 +16,10 @@ struct NormTensors {
 at::Tensor batch_norm(const at::Tensor& input, const NormTensors& norm, bool training, double momentum,
                       Activation activation);
 
-// The same as x * scale + bias, outside training.
+// Moves the running mean and variance towards those of a batch of `count` pixels.
+void track_statistics(const NormTensors& running, const NormTensors& batch, int64_t count, double momentum);
+
+// The norm with those statistics, as x * scale + bias.
 std::pair<at::Tensor, at::Tensor> as_scale_and_bias(const NormTensors& norm);
 
 }  // namespace imgnet::kernels

@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <c10/core/CPUAllocator.h>
+#include <sys/mman.h>
 
 #include <memory>
 #include <mutex>
@@ -9,6 +10,16 @@
 
 namespace imgnet::kernels {
 namespace {
+
+// The kernels step through memory in long strides, and would miss the TLB on small pages.
+c10::DataPtr allocate_on_huge_pages(size_t size) {
+  constexpr size_t huge_page = 2 << 20;
+  c10::DataPtr memory = c10::GetCPUAllocator()->allocate(size);
+  void* start = memory.get();
+  if (std::align(huge_page, huge_page, start, size) != nullptr)
+    madvise(start, size / huge_page * huge_page, MADV_HUGEPAGE);
+  return memory;
+}
 
 class BufferPool final : public c10::Allocator {
  public:
@@ -25,7 +36,7 @@ class BufferPool final : public c10::Allocator {
       buffer = std::move(found->second.back());
       found->second.pop_back();
     } else {
-      buffer = std::make_unique<Buffer>(Buffer{c10::GetCPUAllocator()->allocate(size), size});
+      buffer = std::make_unique<Buffer>(Buffer{allocate_on_huge_pages(size), size});
     }
     void* const data = buffer->memory.get();
     return {data, buffer.release(), give_back, c10::kCPU};
@@ -67,12 +78,13 @@ at::Tensor reusable_empty(at::IntArrayRef sizes, at::ScalarType type, at::Memory
 }
 
 float* thread_scratch(int64_t size) {
-  constexpr size_t line = 64;
-  thread_local std::vector<float> scratch;
-  scratch.resize(std::max(scratch.size(), size + line));
-  void* start = scratch.data();
-  size_t room = scratch.size() * sizeof(float);
-  return static_cast<float*>(std::align(line, size * sizeof(float), start, room));
+  thread_local c10::DataPtr scratch;
+  thread_local int64_t capacity = 0;
+  if (size > capacity) {
+    scratch = allocate_on_huge_pages(size * sizeof(float));
+    capacity = size;
+  }
+  return static_cast<float*>(scratch.get());
 }
 
 ScopedBufferReuse::ScopedBufferReuse() { BufferPool::instance().add_users(1); }

@@ -62,20 +62,24 @@ class ConvPool {
     return reusable_empty({images_ * windows_, shape_.padded_filters}, at::kInt);
   }
 
-  at::Tensor forward(const at::Tensor& bias, int32_t* winners) const {
-    const at::Tensor packed = reusable_empty({shape_.padded_filters, taps_});
+  at::Tensor pack() const {
+    at::Tensor packed = reusable_empty({shape_.padded_filters, taps_});
     auto* const packed_filters = packed.data_ptr<float>();
     const auto* const weights = weight_.const_data_ptr<float>();
     at::parallel_for(0, taps_, 256, [&](int64_t begin, int64_t end) {
       table_.pack_filters(shape_, weights, packed_filters, begin, end);
     });
+    return packed;
+  }
+
+  at::Tensor forward(const at::Tensor& packed, const at::Tensor& bias, int32_t* winners) const {
     std::vector<float> padded_bias(shape_.padded_filters);
     std::copy_n(bias.const_data_ptr<float>(), shape_.filters, padded_bias.begin());
 
     at::Tensor output = reusable_empty({images_, shape_.filters, shape_.pooled_height, shape_.pooled_width},
                                        at::kFloat, channels_last);
-    const simd::ConvPoolBuffers buffers{input_.const_data_ptr<float>(), packed_filters, padded_bias.data(),
-                                        output.data_ptr<float>(), winners};
+    const simd::ConvPoolBuffers buffers{input_.const_data_ptr<float>(), packed.const_data_ptr<float>(),
+                                        padded_bias.data(), output.data_ptr<float>(), winners};
     at::parallel_for(0, images_ * windows_, 1,
                      [&](int64_t begin, int64_t end) { table_.conv_pool_relu(shape_, buffers, begin, end); });
     return output;
@@ -185,7 +189,7 @@ struct ConvPoolFunction : torch::autograd::Function<ConvPoolFunction> {
     context->save_for_backward({input, weight, winners});
     context->saved_data["stride"] = stride;
     context->saved_data["table"] = table->name;
-    return operation.forward(bias, winners.data_ptr<int32_t>());
+    return operation.forward(operation.pack(), bias, winners.data_ptr<int32_t>());
   }
 
   static Tensors backward(Context* context, const Tensors& gradients) {
@@ -205,7 +209,7 @@ struct ConvPoolFunction : torch::autograd::Function<ConvPoolFunction> {
 }  // namespace
 
 at::Tensor conv_pool_relu(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
-                          int64_t stride, int64_t height, int64_t width) {
+                          int64_t stride, int64_t height, int64_t width, FilterMemo* memo) {
   TORCH_CHECK(input.dim() == 4 && weight.dim() == 4 && input.size(1) == weight.size(1) &&
                   weight.size(2) == weight.size(3) && bias.numel() == weight.size(0),
               "images of shape ", input.sizes(), " do not suit filters of shape ", weight.sizes());
@@ -222,7 +226,10 @@ at::Tensor conv_pool_relu(const at::Tensor& input, const at::Tensor& weight, con
   const at::Tensor images = input.contiguous(channels_last);
   const at::Tensor filters = weight.contiguous(channels_last);
   if (!at::GradMode::is_enabled()) {
-    return ConvPool(*table, images, filters, stride, height, width).forward(bias.contiguous(), nullptr);
+    const ConvPool operation(*table, images, filters, stride, height, width);
+    const auto pack = [&] { return operation.pack(); };
+    return operation.forward(memo != nullptr ? *memo->get({table, weight._version()}, pack) : pack(),
+                             bias.contiguous(), nullptr);
   }
   return ConvPoolFunction::apply(images, filters, bias.contiguous(), table, stride, height, width);
 }

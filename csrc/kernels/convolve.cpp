@@ -34,16 +34,32 @@ at::Tensor pointwise_backward(const at::Tensor& input, const at::Tensor& weight,
   return pixels(gradient).t().mm(pixels(input)).view(weight.sizes());
 }
 
-struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
-  using Context = torch::autograd::AutogradContext;
-  using Tensors = torch::autograd::variable_list;
+constexpr auto pixel_order = at::MemoryFormat::ChannelsLast;
+using Context = torch::autograd::AutogradContext;
+using Tensors = torch::autograd::variable_list;
 
+// For the kernels that go backward, all of which keep the size.
+simd::ConvBackward backward_of(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec,
+                               const at::Tensor& gradient, const at::Tensor& winners,
+                               const at::Tensor& input_gradient) {
+  return {conv_shape(input, weight.sizes(), spec),
+          input.const_data_ptr<float>(),
+          nullptr,
+          zero_pixel(),
+          gradient.const_data_ptr<float>(),
+          spec.pool ? winners.const_data_ptr<int32_t>() : nullptr,
+          input_gradient.defined() ? input_gradient.data_ptr<float>() : nullptr,
+          nullptr};
+}
+
+struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
   static at::Tensor forward(Context* context, const at::Tensor& input, const at::Tensor& weight,
                             const ConvSpec& spec, PackedConv::Choice choice) {
     const PackedConv packed(choice, weight, spec);
-    at::Tensor winners;
-    at::Tensor output = packed.run(input, {}, &winners);
-    context->save_for_backward({input, weight, winners, spec.depthwise ? packed.filters() : at::Tensor()});
+    PackedConv::Training training;
+    at::Tensor output = packed.run(input, {}, &training);
+    context->save_for_backward(
+        {input, weight, training.winners, spec.depthwise ? packed.filters() : at::Tensor()});
     context->saved_data["stride"] = spec.stride;
     context->saved_data["method"] = static_cast<int64_t>(choice.method);
     context->saved_data["table"] = choice.table->name;
@@ -51,31 +67,70 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
   }
 
   static Tensors backward(Context* context, const Tensors& gradients) {
-    constexpr auto layout = at::MemoryFormat::ChannelsLast;
     const Tensors saved = context->get_saved_variables();
     const auto& [input, weight, winners, filters] = std::tie(saved[0], saved[1], saved[2], saved[3]);
     const simd::Table& table = *table_named(context->saved_data["table"].toStringRef());
     const auto method = static_cast<Method>(context->saved_data["method"].toInt());
     const ConvSpec spec{context->saved_data["stride"].toInt(), weight.size(2) / 2,
                         method == Method::depthwise, winners.defined()};
-    const at::Tensor gradient = gradients[0].contiguous(layout);
+    const at::Tensor gradient = gradients[0].contiguous(pixel_order);
     Tensors results(4);
     if (context->needs_input_grad(0) || spec.depthwise)
-      results[0] = reusable_empty(input.sizes(), at::kFloat, layout);
+      results[0] = reusable_empty(input.sizes(), at::kFloat, pixel_order);
     if (method == Method::patches) {
       results[1] = pointwise_backward(input, weight, gradient, results[0]);
       return results;
     }
-    const simd::ConvBackward conv{conv_shape(input, weight.sizes(), spec),
-                                  input.const_data_ptr<float>(),
-                                  spec.depthwise ? filters.const_data_ptr<float>() : nullptr,
-                                  zero_pixel(),
-                                  gradient.const_data_ptr<float>(),
-                                  spec.pool ? winners.const_data_ptr<int32_t>() : nullptr,
-                                  results[0].defined() ? results[0].data_ptr<float>() : nullptr,
-                                  nullptr};
+    simd::ConvBackward conv = backward_of(input, weight, spec, gradient, winners, results[0]);
+    if (spec.depthwise) conv.filters = filters.const_data_ptr();
     results[1] =
         (spec.depthwise ? depthwise_backward : winograd::backward)(table, conv, weight, input.size(0));
+    return results;
+  }
+};
+
+struct BetweenNormsFunction : torch::autograd::Function<BetweenNormsFunction> {
+  using Optional = std::optional<at::Tensor>;
+
+  static int64_t pixels_in(const at::Tensor& images) { return images.numel() / images.size(1); }
+
+  static Tensors forward(Context* context, const at::Tensor& input, const at::Tensor& weight,
+                         const Optional& scale, const Optional& bias, Activation activation,
+                         const ConvSpec& spec, PackedConv::Choice choice) {
+    PackedConv::Training training{{scale.value_or(at::Tensor()), bias.value_or(at::Tensor()), {}, activation},
+                                  reusable_empty({input.size(0), 2, weight.size(0)})};
+    const at::Tensor output = PackedConv(choice, weight, spec).run(input, {}, &training);
+    context->save_for_backward(
+        {input, weight, training.opening.scale, training.opening.bias, output, training.winners});
+    context->saved_data["activation"] = static_cast<int64_t>(activation);
+    context->saved_data["table"] = choice.table->name;
+    return {output, training.sums.sum(0).div_(pixels_in(output))};
+  }
+
+  static Tensors backward(Context* context, const Tensors& gradients) {
+    const Tensors saved = context->get_saved_variables();
+    const auto& [input, weight, output, winners] = std::tie(saved[0], saved[1], saved[4], saved[5]);
+    const Finishing opening{
+        saved[2], saved[3], {}, static_cast<Activation>(context->saved_data["activation"].toInt())};
+    const at::Tensor gradient = gradients[0].contiguous(pixel_order);
+    const at::Tensor sum_gradients = gradients[1].contiguous() / pixels_in(output);
+    const at::Tensor opening_sums = reusable_empty({input.size(0), 2, input.size(1)});
+    Tensors results(7);
+    if (context->needs_input_grad(0) || opening.scale.defined())
+      results[0] = reusable_empty(input.sizes(), at::kFloat, pixel_order);
+    simd::ConvBackward conv =
+        backward_of(input, weight, {.padding = 1, .pool = winners.defined()}, gradient, winners, results[0]);
+    conv.opening = opening.for_kernels();
+    conv.opening_sums = opening_sums.data_ptr<float>();
+    conv.output = output.const_data_ptr<float>();
+    conv.sum_gradients = sum_gradients.const_data_ptr<float>();
+    results[1] = winograd::backward(*table_named(context->saved_data["table"].toStringRef()), conv, weight,
+                                    input.size(0));
+    if (opening.scale.defined()) {
+      const at::Tensor sums = opening_sums.sum(0);
+      results[2] = sums[1];
+      results[3] = sums[0];
+    }
     return results;
   }
 };
@@ -87,7 +142,19 @@ at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const Con
   const bool pointwise = weight.size(2) == 1 && spec.stride == 1 && spec.padding == 0;
   if (!choice || (choice->method == Method::patches && !pointwise))
     return convolve_with_aten(input, weight, spec);
-  return ConvolveFunction::apply(input.contiguous(at::MemoryFormat::ChannelsLast), weight, spec, *choice);
+  return ConvolveFunction::apply(input.contiguous(pixel_order), weight, spec, *choice);
+}
+
+MeasuredOutput convolve_between_norms(const at::Tensor& input, const Finishing& opening,
+                                      const at::Tensor& weight, const ConvSpec& spec,
+                                      PackedConv::Choice choice) {
+  const auto if_defined = [](const at::Tensor& tensor) {
+    return tensor.defined() ? std::optional(tensor) : std::nullopt;
+  };
+  const Tensors results =
+      BetweenNormsFunction::apply(input.contiguous(pixel_order), weight, if_defined(opening.scale),
+                                  if_defined(opening.bias), opening.activation, spec, choice);
+  return {results[0], results[1]};
 }
 
 }  // namespace imgnet::kernels

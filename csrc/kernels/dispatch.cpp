@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "machine/hardware.h"
 
 namespace imgnet::kernels {
 namespace {
@@ -29,6 +31,16 @@ const std::vector<const simd::Table*>& runnable_tables() {
   return tables;
 }
 
+const simd::Table* bf16_table() {
+#ifdef __x86_64__
+  static const bool native = has_fast_bf16(c10::kCPU);
+  if (native) return &simd::avx512_bf16::table;
+#endif
+  return nullptr;
+}
+
+thread_local bool bf16_allowed = false;
+
 std::string name_of(const simd::Table* table) { return table != nullptr ? table->name : "aten"; }
 
 std::atomic<const simd::Table*>& chosen_table() {
@@ -48,6 +60,7 @@ const simd::Table* table_named(const std::string& name) {
   for (const simd::Table* table : runnable_tables()) {
     if (name_of(table) == name) return table;
   }
+  if (name_of(bf16_table()) == name) return bf16_table();
   throw UsageError("this machine runs {}, not \"{}\".", listing(instruction_sets()), name);
 }
 
@@ -66,6 +79,13 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels) {
   auto table = std::ranges::find(runnable_tables(), fp32_table_for(tensor));
   while (*table != nullptr && channels % (*table)->lanes != 0) ++table;
   return *table;
+}
+
+ScopedBf16Products::ScopedBf16Products(bool allowed) : previous_(std::exchange(bf16_allowed, allowed)) {}
+ScopedBf16Products::~ScopedBf16Products() { bf16_allowed = previous_; }
+
+const simd::Table* with_allowed_precision(const simd::Table* table) {
+  return bf16_allowed && bf16_table() != nullptr && table == runnable_tables().front() ? bf16_table() : table;
 }
 
 }  // namespace imgnet::kernels

@@ -27,4 +27,20 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor);
 // Likewise, for kernels that need `channels` to fill whole vectors: narrower ones serve where they must.
 const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels);
 
+// While one lives, this thread's 3 x 3 convolutions multiply in bf16 if they can, and so do their gradients.
+// Tensors stay fp32.
+class ScopedBf16Products {
+ public:
+  explicit ScopedBf16Products(bool allowed);
+  ScopedBf16Products(const ScopedBf16Products&) = delete;
+  ScopedBf16Products& operator=(const ScopedBf16Products&) = delete;
+  ~ScopedBf16Products();
+
+ private:
+  bool previous_;
+};
+
+// `table`, or its bf16 version where that is allowed.
+const simd::Table* with_allowed_precision(const simd::Table* table);
+
 }  // namespace imgnet::kernels

@@ -140,4 +140,9 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
   return LinearFunction::apply(input.contiguous(), weight.contiguous(), bias.contiguous(), table, slope);
 }
 
+at::Tensor matrix_product(const at::Tensor& left, const at::Tensor& right) {
+  const simd::Table* const table = fp32_table_for(left);
+  return table != nullptr ? multiply(*table, left, right.contiguous(), /*sparse=*/false) : left.mm(right);
+}
+
 }  // namespace imgnet::kernels

@@ -11,4 +11,7 @@ inline constexpr double relu = 0;
 // leaky_relu(linear(input, weight, bias), slope) for a batch of rows and a slope from 0 to 1.
 at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, double slope);
 
+// left x right, without gradients. MKL's fp32 product reaches half of this pace on some of AMD's CPUs.
+at::Tensor matrix_product(const at::Tensor& left, const at::Tensor& right);
+
 }  // namespace imgnet::kernels

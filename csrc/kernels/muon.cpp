@@ -4,24 +4,27 @@
 
 #include <cmath>
 
+#include "kernels/linear.h"
+
 namespace imgnet::kernels {
 namespace {
 
 // Three Newton-Schulz steps, with the quintic of Muon's authors, bring the singular values near 1.
 at::Tensor orthogonalize(const at::Tensor& matrix) {
   if (matrix.size(0) > matrix.size(1)) return orthogonalize(matrix.t()).t();
-  const at::Tensor x = (matrix / (matrix.norm() + 1e-12));
-  // Each step multiplies x by a polynomial of x times its transpose, so the steps can be taken on that small
-  // square matrix, and x multiplied once.
-  at::Tensor gram = x.mm(x.t());
+  // Each step multiplies the matrix by a polynomial of itself times its transpose, so the steps can be taken
+  // on that small square matrix, and the large one multiplied once.
+  at::Tensor gram = matrix_product(matrix, matrix.t());
+  const at::Tensor squared_norm = gram.diagonal().sum() + 1e-24;
+  gram.div_(squared_norm);
   at::Tensor product;
   for (int step = 0; step < 3; ++step) {
-    const at::Tensor factor = at::addmm(gram, gram, gram, -4.775, 2.0315);
+    const at::Tensor factor = matrix_product(gram, gram).mul_(2.0315).add_(gram, -4.775);
     factor.diagonal().add_(3.4445);
-    product = step == 0 ? factor : factor.mm(product);
-    if (step < 2) gram = factor.mm(gram).mm(factor);
+    product = step == 0 ? factor : matrix_product(factor, product);
+    if (step < 2) gram = matrix_product(matrix_product(factor, gram), factor);
   }
-  return product.mm(x);
+  return matrix_product(product.mul_(squared_norm.rsqrt()), matrix);
 }
 
 }  // namespace

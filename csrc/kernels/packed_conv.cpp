@@ -25,6 +25,10 @@ const float* values_or_null(const at::Tensor& tensor) {
 
 }  // namespace
 
+simd::Finish Finishing::for_kernels() const {
+  return {values_or_null(scale), values_or_null(bias), values_or_null(residual), activation};
+}
+
 std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, const at::Tensor& weight,
                                                      const ConvSpec& spec) {
   const int64_t kernel = weight.size(2);
@@ -40,8 +44,11 @@ std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, co
   // Transformed filters are four times the size: the widest take longer to read than they save.
   const bool too_wide = !spec.pool && weight.size(0) * weight.size(1) >= int64_t{512} * 512;
   if (kernel == 3 && spec.stride == 1 && keeps_size && !too_wide) {
-    if (const auto choice = with_vectors_of(std::gcd(weight.size(0), weight.size(1)), Method::winograd))
-      return choice;
+    // Inputs that are only read need not end on a whole vector.
+    const bool only_read = !input.requires_grad() && weight.size(1) >= 16 && weight.size(1) % 4 == 0;
+    const int64_t written = only_read ? weight.size(0) : std::gcd(weight.size(0), weight.size(1));
+    if (const auto choice = with_vectors_of(written, Method::winograd))
+      return Choice{with_allowed_precision(choice->table), Method::winograd};
   }
   return spec.pool || (kernel == 1 && spec.end_padding > 0)
              ? std::nullopt
@@ -56,25 +63,28 @@ PackedConv::PackedConv(Choice choice, const at::Tensor& weight, const ConvSpec& 
   if (choice.method == Method::winograd) filters_ = winograd::pack(*choice.table, weight);
 }
 
-at::Tensor PackedConv::run(const at::Tensor& input, const ConvEnding& ending, at::Tensor* winners) const {
+at::Tensor PackedConv::run(const at::Tensor& input, Finishing ending, Training* training) const {
   constexpr auto layout = at::MemoryFormat::ChannelsLast;
   const simd::ConvShape shape = conv_shape(input, weight_sizes_, spec_);
   const int64_t images = input.size(0);
   const at::Tensor pixels = input.contiguous(layout);
   at::Tensor output =
       reusable_empty({images, shape.filters, shape.output_height, shape.output_width}, at::kFloat, layout);
-  const at::Tensor residual = ending.residual.defined() ? ending.residual.contiguous(layout) : at::Tensor();
-  TORCH_CHECK(!residual.defined() || residual.sizes() == output.sizes(), "the residual has another shape");
-  const bool keeps_winners = winners != nullptr && spec_.pool;
-  if (keeps_winners) *winners = reusable_empty({images, winograd::winner_count(shape)}, at::kInt);
-  const simd::ConvForward conv{shape,
-                               pixels.const_data_ptr<float>(),
-                               filters_.const_data_ptr<float>(),
-                               zero_pixel(),
-                               {values_or_null(ending.scale), values_or_null(ending.bias),
-                                values_or_null(residual), ending.activation},
-                               output.data_ptr<float>(),
-                               keeps_winners ? winners->data_ptr<int32_t>() : nullptr};
+  if (ending.residual.defined()) {
+    TORCH_CHECK(ending.residual.sizes() == output.sizes(), "the residual has another shape");
+    ending.residual = ending.residual.contiguous(layout);
+  }
+  simd::ConvForward conv{shape,        pixels.const_data_ptr<float>(), filters_.const_data_ptr(),
+                         zero_pixel(), ending.for_kernels(),           output.data_ptr<float>(),
+                         nullptr};
+  if (training != nullptr) {
+    conv.opening = training->opening.for_kernels();
+    if (training->sums.defined()) conv.sums = training->sums.data_ptr<float>();
+    if (spec_.pool) {
+      training->winners = reusable_empty({images, winograd::winner_count(shape)}, at::kInt);
+      conv.winners = training->winners.data_ptr<int32_t>();
+    }
+  }
 
   const simd::Table& table = *choice_.table;
   const int64_t rows = images * shape.output_height;

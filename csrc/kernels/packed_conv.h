@@ -10,10 +10,12 @@
 
 namespace imgnet::kernels {
 
-// What follows a convolution and its pool: activation(x * scale + bias + residual), where defined.
-struct ConvEnding {
+// What is done to a convolution's input or output: activation(x * scale + bias + residual), where defined.
+struct Finishing {
   at::Tensor scale, bias, residual;
   Activation activation = Activation::none;
+
+  simd::Finish for_kernels() const;
 };
 
 // A convolution's filters, laid out for the quickest CPU kernel. It knows nothing of gradients.
@@ -31,8 +33,13 @@ class PackedConv {
                                       const ConvSpec& spec);
   PackedConv(Choice choice, const at::Tensor& weight, const ConvSpec& spec);
 
-  // `winners` receives what the backward pass must know of the pool.
-  at::Tensor run(const at::Tensor& input, const ConvEnding& ending, at::Tensor* winners = nullptr) const;
+  // What training asks of a convolution besides its output.
+  struct Training {
+    Finishing opening;        // this and the sums are for Winograd's method alone
+    at::Tensor sums;          // images x 2 x filters to fill, as in simd::ConvForward; or undefined
+    at::Tensor winners = {};  // receives what the backward pass must know of the pool
+  };
+  at::Tensor run(const at::Tensor& input, Finishing ending, Training* training = nullptr) const;
   const at::Tensor& filters() const { return filters_; }
 
  private:

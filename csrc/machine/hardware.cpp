@@ -54,6 +54,14 @@ bool has_fast_bf16(c10::Device device) {
 #endif
 }
 
+bool has_fast_bf16_vectors() {
+#ifdef __x86_64__
+  return has_fast_bf16(c10::kCPU) && __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 int64_t memory_limit() {
   struct sysinfo machine{};
   sysinfo(&machine);

@@ -13,6 +13,9 @@ c10::Device choose_device(const std::string& name);
 // Whether bf16 arithmetic is native, and so faster than fp32.
 bool has_fast_bf16(c10::Device device);
 
+// Whether a CPU's vector instructions are known to gain from it too; Intel's CPUs may owe their speed to AMX.
+bool has_fast_bf16_vectors();
+
 // The most memory that this process could have, in bytes.
 int64_t memory_limit();
 

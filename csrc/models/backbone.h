@@ -16,7 +16,7 @@ class Backbone : public Network {
   std::vector<at::Tensor> outputs_from(size_t stage, const at::Tensor& images) const;
   std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) override;
   void freeze(int64_t stages) override;
-  bool has_fused_kernels() const override { return true; }
+  CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
 
  protected:
   using Block = std::function<at::Tensor(const at::Tensor&)>;
@@ -35,6 +35,8 @@ class Backbone : public Network {
     return add(name, std::move(part));
   }
   ConvUnit add_unit(const std::string& conv_name, const std::string& norm_name, UnitShape shape);
+  at::Tensor run_stages(at::Tensor x, size_t begin, size_t end) const;
+  bool has_frozen_stages() const { return frozen_ > 0; }
 
  private:
   struct Stage {
@@ -43,7 +45,6 @@ class Backbone : public Network {
   };
 
   at::Tensor through(const at::Tensor& images, size_t stages) const;
-  at::Tensor run_stages(at::Tensor x, size_t begin, size_t end) const;
 
   std::vector<Stage> stages_;
   size_t frozen_ = 0;

@@ -9,39 +9,59 @@
 
 namespace imgnet {
 
-std::shared_ptr<const PackedCache::Entry> PackedCache::get(const at::Tensor& input, const at::Tensor& weight,
-                                                           const kernels::ConvSpec& spec,
-                                                           const BatchNorm* norm) {
-  const auto choice = kernels::PackedConv::choose(input, weight, spec);
-  if (!choice) return nullptr;
-  const int64_t version = weight._version() + (norm != nullptr ? norm->version() : 0);
-  const std::scoped_lock lock(mutex_);
-  if (entry_ == nullptr || version != version_ || *choice != choice_) {
-    const at::NoGradGuard no_grad;
-    kernels::ConvEnding ending;
-    if (norm != nullptr) std::tie(ending.scale, ending.bias) = kernels::as_scale_and_bias(norm->tensors);
-    entry_ = std::make_shared<Entry>(Entry{{*choice, weight, spec}, ending});
-    choice_ = *choice;
-    version_ = version;
-  }
-  return entry_;
-}
-
 ConvUnit::ConvUnit(std::shared_ptr<Layer> conv, std::shared_ptr<BatchNorm> norm, kernels::ConvSpec spec,
                    kernels::Activation activation)
     : conv_(std::move(conv)), norm_(std::move(norm)), spec_(spec), activation_(activation) {}
+
+std::shared_ptr<const ConvUnit::Packed> ConvUnit::packed_for(kernels::PackedConv::Choice choice) const {
+  const int64_t version = conv_->weight._version() + (norm_ != nullptr ? norm_->version() : 0);
+  return packed_->get({choice, version}, [&] {
+    const at::NoGradGuard no_grad;
+    Packed packed{{choice, conv_->weight, spec_}, {}, {}};
+    if (norm_ != nullptr) std::tie(packed.scale, packed.bias) = kernels::as_scale_and_bias(norm_->tensors);
+    return packed;
+  });
+}
 
 at::Tensor ConvUnit::operator()(const at::Tensor& input, const at::Tensor& residual) const {
   const bool learns = at::GradMode::is_enabled() &&
                       (norm_ != nullptr || input.requires_grad() || conv_->weight.requires_grad());
   if (!learns && (norm_ == nullptr || !norm_->measures_batches())) {
-    if (const auto packed = cache_->get(input, conv_->weight, spec_, norm_.get()))
-      return packed->conv.run(input, {packed->ending.scale, packed->ending.bias, residual, activation_});
+    if (const auto choice = kernels::PackedConv::choose(input, conv_->weight, spec_)) {
+      const auto packed = packed_for(*choice);
+      return packed->conv.run(input, {packed->scale, packed->bias, residual, activation_});
+    }
   }
   at::Tensor x = kernels::convolve(input, conv_->weight, spec_);
   if (norm_ != nullptr && !residual.defined()) return norm_->forward(x, activation_);
   if (norm_ != nullptr) x = norm_->forward(x);
   return kernels::activate(residual.defined() ? x.add_(residual) : x, activation_);
+}
+
+at::Tensor ConvUnit::run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x) {
+  kernels::Finishing pending;  // of x
+  const auto finished = [&] {
+    const kernels::Finishing due = std::exchange(pending, {});
+    if (!due.scale.defined()) return x;
+    return kernels::activate(at::addcmul(due.bias.view({-1, 1, 1}), x, due.scale.view({-1, 1, 1})),
+                             due.activation);
+  };
+  for (const ConvUnit& unit : units) {
+    const auto choice = kernels::PackedConv::choose(x, unit.conv_->weight, unit.spec_);
+    const bool learns =
+        at::GradMode::is_enabled() && unit.conv_->weight.requires_grad() && unit.norm_->measures_batches();
+    if (!learns || !choice || choice->method != kernels::PackedConv::Method::winograd) {
+      x = unit(finished());
+      continue;
+    }
+    const auto [output, moments] =
+        kernels::convolve_between_norms(x, pending, unit.conv_->weight, unit.spec_, *choice);
+    if (&unit == &units.back()) return unit.norm_->forward(output, unit.activation_);
+    x = output;
+    std::tie(pending.scale, pending.bias) = unit.norm_->from_moments(moments, x.numel() / x.size(1));
+    pending.activation = unit.activation_;
+  }
+  return finished();
 }
 
 at::Tensor in_cache_sized_groups(const at::Tensor& images,

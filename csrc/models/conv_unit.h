@@ -1,31 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
+#include <vector>
 
+#include "kernels/memo.h"
 #include "kernels/packed_conv.h"
 #include "models/layers.h"
 
 namespace imgnet {
-
-// Keeps a PackedConv, and what ends it, until the tensors they were made from change. Threads may share one.
-class PackedCache {
- public:
-  struct Entry {
-    kernels::PackedConv conv;
-    kernels::ConvEnding ending;
-  };
-
-  // Null where ATen must serve. `norm` may be null.
-  std::shared_ptr<const Entry> get(const at::Tensor& input, const at::Tensor& weight,
-                                   const kernels::ConvSpec& spec, const BatchNorm* norm);
-
- private:
-  std::mutex mutex_;
-  std::shared_ptr<const Entry> entry_;
-  kernels::PackedConv::Choice choice_{};
-  int64_t version_ = 0;
-};
 
 // A convolution, BatchNorm, a residual and an activation. Where no gradient is wanted they run as one kernel.
 class ConvUnit {
@@ -35,13 +17,25 @@ class ConvUnit {
            kernels::Activation activation);
 
   at::Tensor operator()(const at::Tensor& input, const at::Tensor& residual = {}) const;
+  // The units in turn, each of which must have a norm. In training, a convolution takes over the work of the
+  // norms on both sides of it where it can.
+  static at::Tensor run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x);
 
  private:
+  struct Packed {
+    kernels::PackedConv conv;
+    at::Tensor scale, bias;
+  };
+  // By the method, and the version of the tensors that it was made from.
+  using PackedMemo = kernels::Memo<std::pair<kernels::PackedConv::Choice, int64_t>, Packed>;
+
+  std::shared_ptr<const Packed> packed_for(kernels::PackedConv::Choice choice) const;
+
   std::shared_ptr<Layer> conv_;
   std::shared_ptr<BatchNorm> norm_;
   kernels::ConvSpec spec_;
   kernels::Activation activation_;
-  std::shared_ptr<PackedCache> cache_ = std::make_shared<PackedCache>();
+  std::shared_ptr<PackedMemo> packed_ = std::make_shared<PackedMemo>();
 };
 
 // body(images), computed without gradients. On a CPU each thread takes a few images through all the layers,

@@ -1,7 +1,6 @@
 #include "models/convnet.h"
 
 #include "base/errors.h"
-#include "kernels/conv_pool_relu.h"
 
 namespace imgnet {
 namespace {
@@ -40,8 +39,8 @@ at::Tensor ConvNet::features(const at::Tensor& images) {
   const int64_t height = final_side(images.size(2));
   const int64_t width = final_side(images.size(3));
   at::Tensor x = kernels::conv_pool_relu(images, conv1_->weight, conv1_->bias, conv_stride,
-                                         middle_side(height), middle_side(width));
-  x = kernels::conv_pool_relu(x, conv2_->weight, conv2_->bias, conv_stride, height, width);
+                                         middle_side(height), middle_side(width), &packed1_);
+  x = kernels::conv_pool_relu(x, conv2_->weight, conv2_->bias, conv_stride, height, width, &packed2_);
   x = fc1_->project(x.flatten(1), kernels::relu);
   return fc2_->project(x, kernels::relu);
 }

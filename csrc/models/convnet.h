@@ -1,6 +1,7 @@
 #pragma once
 
 #include "image/shape.h"
+#include "kernels/conv_pool_relu.h"
 #include "models/network.h"
 
 namespace imgnet {
@@ -13,13 +14,14 @@ class ConvNet : public Network {
 
   at::Tensor forward(const at::Tensor& images) override;
   at::Tensor features(const at::Tensor& images) override;
-  bool has_fused_kernels() const override { return true; }
+  CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
 
   // How many values the convolutions make of one image. Too small an image is an error.
   static int64_t get_output_shape(ImageShape input);
 
  private:
   std::shared_ptr<Layer> conv1_, conv2_, fc1_, fc2_;
+  kernels::FilterMemo packed1_, packed2_;
 };
 
 }  // namespace imgnet

@@ -14,6 +14,10 @@ constexpr auto swish = kernels::Activation::hardswish;
 constexpr double gain = 1.7;
 constexpr int64_t most_directions = 24;
 
+at::Tensor strongest_responses(const at::Tensor& x) {
+  return std::get<0>(at::adaptive_max_pool2d(x, {1, 1})).flatten(1) * (1 / std::sqrt(x.size(1)));
+}
+
 }  // namespace
 
 FastNet::FastNet(ImageShape input, int64_t classes, const Options& options) : views_(options.text("views")) {
@@ -35,10 +39,7 @@ FastNet::FastNet(ImageShape input, int64_t classes, const Options& options) : vi
     add_group(fmt::format("group{}.", group + 1), width, widths[group], options.integer("depth"));
     width = widths[group];
   }
-  const double scale = 1 / std::sqrt(width);
-  add_block([=](const at::Tensor& x) {
-    return std::get<0>(at::adaptive_max_pool2d(x, {1, 1})).flatten(1) * scale;
-  });
+  add_block(strongest_responses);
   add_head("head", width, classes);
   for (const auto& module : modules(/*include_self=*/false)) {
     if (auto* const norm = module->as<BatchNorm>()) {
@@ -54,11 +55,20 @@ void FastNet::add_group(const std::string& name, int64_t inputs, int64_t width, 
                     {number == 1 ? inputs : width, width, 3, {.pool = number == 1}, swish});
   };
   begin_stage();
-  add_block(unit(1));
-  if (depth == 1) return;
-  const ConvUnit second = unit(2);
-  if (depth == 2) return add_block(second);
-  add_block([second, third = unit(3)](const at::Tensor& x) { return third(second(x), x); });
+  const ConvUnit first = unit(1);
+  add_block(first);
+  if (depth == 3) {
+    const ConvUnit second = unit(2);
+    add_block([second, third = unit(3)](const at::Tensor& x) { return third(second(x), x); });
+    return;
+  }
+  chain_.push_back(first);
+  if (depth == 2) add_block(chain_.emplace_back(unit(2)));
+}
+
+at::Tensor FastNet::features(const at::Tensor& images) {
+  if (chain_.empty() || !is_training() || has_frozen_stages()) return Backbone::features(images);
+  return strongest_responses(ConvUnit::run_in_turn(chain_, run_stages(images, 0, 1)));
 }
 
 void FastNet::initialize(const std::string& scheme, uint64_t seed) {

@@ -12,8 +12,10 @@ class FastNet : public Backbone {
  public:
   FastNet(ImageShape input, int64_t classes, const Options& options);
 
+  at::Tensor features(const at::Tensor& images) override;
   at::Tensor predict(const at::Tensor& images) override;
   int64_t view_count() const override;
+  CpuKernels cpu_kernels() const override { return CpuKernels::bf16; }
   void adapt_to(const at::Tensor& images) override;
   void initialize(const std::string& scheme, uint64_t seed) override;
 
@@ -21,6 +23,7 @@ class FastNet : public Backbone {
   void add_group(const std::string& name, int64_t inputs, int64_t width, int64_t depth);
 
   std::shared_ptr<Layer> whitening_;
+  std::vector<ConvUnit> chain_;  // all the groups' units, unless residuals join them
   std::string views_;
 };
 

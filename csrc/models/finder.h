@@ -13,7 +13,7 @@ class Finder : public Model {
   at::Tensor forward(const at::Tensor& images) override { return find(images, /*mirrored_too=*/false); }
   Guess guess(const at::Tensor& images, const at::Tensor& regions) override;
   bool repeats_exactly() const override { return true; }
-  bool has_fused_kernels() const override { return true; }
+  CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
 
  protected:
   struct Reading {

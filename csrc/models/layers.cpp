@@ -56,6 +56,14 @@ at::Tensor BatchNorm::forward(const at::Tensor& input, kernels::Activation activ
   return kernels::batch_norm(input, tensors, measures_batches(), momentum, activation);
 }
 
+std::pair<at::Tensor, at::Tensor> BatchNorm::from_moments(const at::Tensor& moments, int64_t count) {
+  const kernels::NormTensors batch{tensors.weight, tensors.bias, moments[0],
+                                   (moments[1] - moments[0].square()).clamp_min(0)};
+  batches_.add_(1);
+  kernels::track_statistics(tensors, batch, count, momentum);
+  return kernels::as_scale_and_bias(batch);
+}
+
 int64_t BatchNorm::version() const {
   return tensors.weight._version() + tensors.bias._version() + tensors.mean._version() +
          tensors.variance._version() + batches_._version();

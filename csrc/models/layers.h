@@ -43,6 +43,8 @@ class BatchNorm : public Initializable {
 
   void initialize(const std::string& scheme, const at::Generator& generator) override;
   at::Tensor forward(const at::Tensor& input, kernels::Activation activation = kernels::Activation::none);
+  // In training, the same as a scale and a bias, from the means of `count` pixels and of their squares.
+  std::pair<at::Tensor, at::Tensor> from_moments(const at::Tensor& moments, int64_t count);
   bool measures_batches() const { return is_training() && !keeps_statistics; }
   // Grows whenever one of its tensors changes.
   int64_t version() const;

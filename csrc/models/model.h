@@ -24,6 +24,10 @@ struct Guess {
   at::Tensor centres = {};   // cells x 2
 };
 
+// What trains a model quickest on a CPU that has bf16: ATen under autocast, or imgnet's kernels in fp32, or
+// those with their products in bf16.
+enum class CpuKernels : uint8_t { aten, fp32, bf16 };
+
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
 class Model : public torch::nn::Module {
  public:
@@ -47,8 +51,7 @@ class Model : public torch::nn::Module {
   virtual void reseed(uint64_t /*seed*/) {}
   // Whether every step runs the same operators, with no random draws, so that a GPU can replay it.
   virtual bool repeats_exactly() const { return false; }
-  // Whether its fp32 CPU kernels beat ATen's in bf16.
-  virtual bool has_fused_kernels() const { return false; }
+  virtual CpuKernels cpu_kernels() const { return CpuKernels::aten; }
 
   // Parameters and buffers, by their names in PyTorch; they are the model's own, not copies.
   virtual NamedTensors state() const;

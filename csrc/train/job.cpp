@@ -117,7 +117,9 @@ Classifier make_classifier(const Dataset& dataset, const Options& options, const
 void choose_precision(Options& options, const Model& model) {
   if (options["precision"] != "auto") return;
   const c10::Device device = choose_device(options.text("device"));
-  const bool gains = has_fast_bf16(device) && !(device.is_cpu() && model.has_fused_kernels());
+  const bool with_aten = !device.is_cpu() || model.cpu_kernels() == CpuKernels::aten;
+  const bool gains =
+      with_aten ? has_fast_bf16(device) : model.cpu_kernels() == CpuKernels::bf16 && has_fast_bf16_vectors();
   options.set("precision", gains ? "bf16" : "fp32");
 }
 

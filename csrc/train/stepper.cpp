@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "kernels/dispatch.h"
+
 namespace imgnet {
 namespace {
 
@@ -64,7 +66,9 @@ Stepper::Result Stepper::step(const Batch& batch) {
 Stepper::Result Stepper::compute(const Batch& batch) {
   const at::AutoGradMode with_gradients(true);
   const Guess guess = [&] {
-    const ScopedAutocast autocast(batch.images.device().type(), bf16_);
+    const bool in_kernels = batch.images.is_cpu() && model_.cpu_kernels() == CpuKernels::bf16;
+    const kernels::ScopedBf16Products products(bf16_ && in_kernels);
+    const ScopedAutocast autocast(batch.images.device().type(), bf16_ && !in_kernels);
     return model_.guess(batch.images, batch.regions);
   }();
   const at::Tensor loss = objective_.loss(guess, batch);

@@ -35,6 +35,7 @@ IMGNET_INLINE void for_each_reader(int column, const Visit& visit) {
 template <int Kernel, int Stride>
 __attribute__((noinline)) void depthwise_row(const ConvForward conv, int64_t row, float* spare) {
   const int64_t channels = conv.shape.channels;
+  const auto* const filters = static_cast<const float*>(conv.filters);
   for (int64_t x = 0; x < conv.shape.output_width; x += strip) {
     const auto inputs = strip_inputs<Kernel, Stride>(conv.shape, conv.input, row, x, conv.zeros);
     const auto outputs = strip_outputs(conv.shape, conv.output, row, x, spare);
@@ -44,7 +45,7 @@ __attribute__((noinline)) void depthwise_row(const ConvForward conv, int64_t row
       IMGNET_UNROLL for (int64_t y = 0; y < Kernel; ++y) {
         Floats<> taps[Kernel];
         IMGNET_UNROLL for (int i = 0; i < Kernel; ++i) {
-          taps[i] = in_register(load(conv.filters + (y * Kernel + i) * channels + c));
+          taps[i] = in_register(load(filters + (y * Kernel + i) * channels + c));
         }
         IMGNET_UNROLL for (int column = 0; column < (strip - 1) * Stride + Kernel; ++column) {
           const Floats<> input = in_register(load(inputs.pixels[y][column] + c));
@@ -63,6 +64,7 @@ template <int Kernel, int Stride>
 __attribute__((noinline)) void depthwise_row_backward(const ConvBackward conv, int64_t row, float* spare) {
   constexpr int span = (strip - 1) * Stride + Kernel;
   const int64_t channels = conv.shape.channels;
+  const auto* const filters = static_cast<const float*>(conv.filters);
   for (int64_t x = 0; x < conv.shape.output_width; x += strip) {
     const auto inputs = strip_inputs<Kernel, Stride>(conv.shape, conv.input, row, x, conv.zeros);
     const auto targets = strip_inputs<Kernel, Stride>(conv.shape, conv.input_gradient, row, x, spare);
@@ -80,7 +82,7 @@ __attribute__((noinline)) void depthwise_row_backward(const ConvBackward conv, i
         }
         IMGNET_UNROLL for (int i = 0; i < Kernel; ++i) {
           store(conv.filter_gradient + tap_at(i), taps[i]);
-          taps[i] = load(conv.filters + tap_at(i));
+          taps[i] = load(filters + tap_at(i));
         }
         IMGNET_UNROLL for (int column = 0; column < span; ++column) {
           Floats<> sum = load(targets.pixels[y][column] + c);

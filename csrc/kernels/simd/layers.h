@@ -17,25 +17,6 @@ struct Finish {
   Activation activation = Activation::none;
 };
 
-// A matrix whose columns are cut into panels of Table::panel_width. Row-major is the case where
-// panel_stride is that width.
-template <typename T>
-struct Panels {
-  T* data;
-  int64_t row_stride, panel_stride;
-};
-
-// result = left x right, or result += left x right.
-struct PanelProduct {
-  int64_t rows, columns, depth;
-  const float* left;
-  int64_t left_row_stride, left_depth_stride;
-  Panels<const float> right;
-  Panels<float> result;
-  bool accumulate = false;
-  Finish finish = {};
-};
-
 struct ConvShape {
   int64_t height, width, channels;  // of an input image
   int64_t output_height, output_width, filters;
@@ -46,35 +27,44 @@ struct ConvShape {
 struct ConvForward {
   ConvShape shape;
   const float* input;
-  const float* filters;  // packed for the method
-  const float* zeros;    // one pixel of them
+  const void* filters;  // packed for the method
+  const float* zeros;   // one pixel of them
   Finish finish;
   float* output;
   int32_t* winners;  // for each tile and filter, two bits for each of its pool windows; or null
+  // Winograd's method alone takes these, which spare BatchNorm its own passes over memory.
+  Finish opening = {};    // done to the input first, if it has a scale; that needs sums too
+  float* sums = nullptr;  // receives, for each image, the output's sums by channel, and those of its squares
 };
 
 struct ConvBackward {
   ConvShape shape;
   const float* input;
-  const float* filters;
+  const void* filters;
   const float* zeros;
   const float* output_gradient;
   const int32_t* winners;
   float* input_gradient;   // or null
   float* filter_gradient;  // this thread's own, which is overwritten
+  // As in ConvForward.
+  Finish opening = {};
+  float* opening_sums = nullptr;  // receives, for each image, the gradients of the opening's bias and scale
+  const float* output = nullptr;
+  const float* sum_gradients = nullptr;  // two rows, or null
+};
+
+// 3 x 3 filters as rows x 9 x columns, and as 36 matrices in panels, each `plane` long.
+struct WinogradFilters {
+  int64_t rows, columns, plane;
 };
 
 // Winograd's method works on tiles of 4 x 4 outputs, as 36 matrix products.
 struct WinogradPlan {
   int64_t tile_rows, tile_columns;      // in an image
   int64_t block;                        // tiles that are transformed together
-  int64_t input_stride, output_stride;  // from one tile to the next, in the scratch
+  int64_t input_stride, output_stride;  // values from one tile to the next, in the scratch
   int64_t input_plane, output_plane;    // from one product to the next
-};
-
-// 3 x 3 filters as rows x 9 x columns, and as 36 matrices in panels, each `plane` long.
-struct WinogradFilters {
-  int64_t rows, columns, plane;
+  WinogradFilters filters, transposed;  // with a row for each input channel, and for each output channel
 };
 
 // Rows of `channels` values on their way through BatchNorm and an activation.

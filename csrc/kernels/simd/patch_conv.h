@@ -39,15 +39,16 @@ inline void patch_conv(const ConvForward& conv, int64_t begin, int64_t end, floa
   }
   Finish finish = conv.finish;
   if (finish.residual != nullptr) finish.residual += begin * shape.filters;
-  multiply_panels({.rows = end - begin,
-                   .columns = shape.filters,
-                   .depth = depth,
-                   .left = pointwise ? conv.input + begin * depth : scratch,
-                   .left_row_stride = depth,
-                   .left_depth_stride = 1,
-                   .right = {conv.filters, panel_width, depth * panel_width},
-                   .result = {conv.output + begin * shape.filters, shape.filters, panel_width},
-                   .finish = finish});
+  multiply_panels<float>(
+      {.rows = end - begin,
+       .columns = shape.filters,
+       .depth = depth,
+       .left = pointwise ? conv.input + begin * depth : scratch,
+       .left_row_stride = depth,
+       .left_depth_stride = 1,
+       .right = {static_cast<const float*>(conv.filters), panel_width, depth * panel_width},
+       .result = {conv.output + begin * shape.filters, shape.filters, panel_width},
+       .finish = finish});
 }
 
 }  // namespace imgnet::simd::IMGNET_ISA

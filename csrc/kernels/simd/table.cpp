@@ -29,6 +29,7 @@ const Table table{
     .patch_conv = patch_conv,
     .depthwise = depthwise,
     .depthwise_backward = depthwise_backward,
+    .winograd_value_size = sizeof(Operand),
     .winograd_pack = winograd::pack_filters,
     .winograd_unpack = winograd::unpack_gradient,
     .winograd_forward = winograd::forward,

@@ -110,12 +110,13 @@ struct Table {
   void (*patch_conv)(const ConvForward&, int64_t begin, int64_t end, float* scratch);
   void (*depthwise)(const ConvForward&, int64_t begin, int64_t end, float* spare);
   void (*depthwise_backward)(const ConvBackward&, int64_t begin, int64_t end, float* spare);
-  void (*winograd_pack)(WinogradFilters, const float* taps, float* packed, int64_t begin, int64_t end);
-  void (*winograd_unpack)(WinogradFilters, const float* packed, float* taps, int64_t begin, int64_t end);
-  void (*winograd_forward)(const ConvForward&, const WinogradPlan&, WinogradFilters, int64_t begin,
-                           int64_t end, float* scratch);
-  void (*winograd_backward)(const ConvBackward&, const WinogradPlan&, WinogradFilters, int64_t begin,
-                            int64_t end, float* scratch);
+  int64_t winograd_value_size;  // bytes, of what it transforms and multiplies
+  void (*winograd_pack)(WinogradFilters, const float* taps, void* packed, int64_t begin, int64_t end);
+  void (*winograd_unpack)(WinogradFilters, const float* packed, float* taps);
+  void (*winograd_forward)(const ConvForward&, const WinogradPlan&, int64_t begin, int64_t end,
+                           float* scratch);
+  void (*winograd_backward)(const ConvBackward&, const WinogradPlan&, int64_t begin, int64_t end,
+                            float* scratch);
   void (*norm_sums)(NormRows, int64_t begin, int64_t end, float* sums);
   void (*norm_forward)(NormRows, int64_t begin, int64_t end, float* output);
   void (*norm_backward)(NormRows, const float* shifts, int64_t begin, int64_t end, float* result);
@@ -128,6 +129,11 @@ namespace avx2 {
 extern const Table table;
 }
 namespace avx512 {
+extern const Table table;
+}
+
+// The same, but that Winograd's products are in bf16.
+namespace avx512_bf16 {
 extern const Table table;
 }
 

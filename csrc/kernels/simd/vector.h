@@ -52,6 +52,12 @@ IMGNET_INLINE void store_within(float* target, Floats<Lanes> vector, int64_t roo
   }
 }
 
+// Asks for the cache lines of `count` values; Level 3 is the first cache, and 2 the second.
+template <int Level, typename T>
+IMGNET_INLINE void prefetch(const T* first, int64_t count) {
+  IMGNET_UNROLL for (int64_t i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(first + i, 0, Level);
+}
+
 // Stops the compiler from loading a vector again for each of its uses.
 IMGNET_INLINE Floats<> in_register(Floats<> vector) {
 #ifdef __x86_64__
