@@ -59,10 +59,20 @@ def test_help_lists_every_option(program):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--help"], ["data", "--epochs=many"], ["data", "--recipe=fats"], ["data", "--epoch=3"]]
+    "arguments",
+    [
+        "train --help",
+        "train data --epochs=many",
+        "train data --recipe=fats",
+        "train data --epoch=3",
+        "sweep data --vary hiden=1,2",
+        "eval run data --split dev",
+        "export run --format tflite",
+        "data mnist",
+    ],
 )
 def test_help_and_usage_errors_do_not_load_torch(arguments):
-    imported = run(sys.executable, "-X", "importtime", "-m", "imgnet", "train", *arguments).stderr.split()
+    imported = run(sys.executable, "-X", "importtime", "-m", "imgnet", *arguments.split()).stderr.split()
     assert "typer" in imported
     assert "torch" not in imported
 

@@ -48,6 +48,9 @@ class Relay(Reporter):
     def message(self, text: str) -> None:
         self._inner.message(text)
 
+    def history_written(self, run_folder: Path) -> None:
+        self._inner.history_written(run_folder)
+
 
 class LineReporter(Reporter):
     def __init__(self) -> None:

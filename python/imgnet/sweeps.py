@@ -25,9 +25,8 @@ from imgnet.training import wants_boxes
 __all__ = ["Sweep", "sweep"]
 
 JOURNAL = "sweep.json"
-MAY_CHANGE = [
-    name for name, rule in DECLARATIONS.items() if "of_the_machine" in rule
-]  # between the sittings of one sweep
+# Between the sittings of one sweep.
+MAY_CHANGE = [name for name, rule in DECLARATIONS.items() if "of_the_machine" in rule]
 
 
 def sweep(

@@ -82,6 +82,8 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Score a model on labelled images."""
+    if split not in (None, "train", "val", "test"):
+        raise UsageError(f'a split is train, val or test, not "{split}".')
     from imgnet._native import core
 
     reading = {name: options.pop(name) for name in ("labels", "label_column") if name in options}

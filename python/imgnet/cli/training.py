@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import imgnet
+from imgnet import _base
 from imgnet.cli.declared import with_options
 from imgnet.errors import UsageError
 from imgnet.options import option_layers, recipe_names
@@ -87,6 +88,9 @@ def sweep(
             raise UsageError(f'--vary takes an option and its values, such as hidden=128,256, not "{text}".')
         varied.setdefault(name.strip().replace("-", "_"), []).extend(re.split(r",(?![^\[]*\])", values))
     option_layers(recipe, config, options)
+    for name, texts in varied.items():
+        for value in texts:
+            _base.check_options({name: value})
     result = imgnet.sweep(data, varied, repeats=repeats, recipe=recipe, config=config, out=out, **options)
     print(result)
     print(f"wrote sweep.csv and sweep.png in {result.path}", file=sys.stderr)
