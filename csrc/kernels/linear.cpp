@@ -9,6 +9,7 @@
 #include "kernels/buffers.h"
 #include "kernels/dispatch.h"
 #include "kernels/sparse_rows.h"
+#include "kernels/transpose.h"
 
 namespace imgnet::kernels {
 namespace {
@@ -142,7 +143,9 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 
 at::Tensor matrix_product(const at::Tensor& left, const at::Tensor& right) {
   const simd::Table* const table = fp32_table_for(left);
-  return table != nullptr ? multiply(*table, left, right.contiguous(), /*sparse=*/false) : left.mm(right);
+  if (table == nullptr) return left.mm(right);
+  return multiply(*table, left, right.is_contiguous() ? right : swap_outer_axes(*table, right.t()),
+                  /*sparse=*/false);
 }
 
 }  // namespace imgnet::kernels

@@ -31,6 +31,11 @@ simd::Finish Finishing::for_kernels() const {
 
 std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, const at::Tensor& weight,
                                                      const ConvSpec& spec) {
+  return choose(input, input.requires_grad(), weight, spec);
+}
+
+std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, bool input_learns,
+                                                     const at::Tensor& weight, const ConvSpec& spec) {
   const int64_t kernel = weight.size(2);
   const bool keeps_size = spec.padding == kernel / 2 && spec.end_padding == 0;
   const auto with_vectors_of = [&](int64_t channels, Method method) -> std::optional<Choice> {
@@ -45,7 +50,7 @@ std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, co
   const bool too_wide = !spec.pool && weight.size(0) * weight.size(1) >= int64_t{512} * 512;
   if (kernel == 3 && spec.stride == 1 && keeps_size && !too_wide) {
     // Inputs that are only read need not end on a whole vector.
-    const bool only_read = !input.requires_grad() && weight.size(1) >= 16 && weight.size(1) % 4 == 0;
+    const bool only_read = !input_learns && weight.size(1) >= 16 && weight.size(1) % 4 == 0;
     const int64_t written = only_read ? weight.size(0) : std::gcd(weight.size(0), weight.size(1));
     if (const auto choice = with_vectors_of(written, Method::winograd))
       return Choice{with_allowed_precision(choice->table), Method::winograd};

@@ -31,6 +31,9 @@ class PackedConv {
   // Nothing where ATen must serve.
   static std::optional<Choice> choose(const at::Tensor& input, const at::Tensor& weight,
                                       const ConvSpec& spec);
+  // For an input of that type and device, which may have a gradient though this one has none.
+  static std::optional<Choice> choose(const at::Tensor& input, bool input_learns, const at::Tensor& weight,
+                                      const ConvSpec& spec);
   PackedConv(Choice choice, const at::Tensor& weight, const ConvSpec& spec);
 
   // What training asks of a convolution besides its output.

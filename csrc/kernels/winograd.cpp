@@ -7,6 +7,7 @@
 
 #include "kernels/buffers.h"
 #include "kernels/shares.h"
+#include "kernels/transpose.h"
 
 namespace imgnet::kernels::winograd {
 namespace {
@@ -66,7 +67,7 @@ at::Tensor pack_taps(const simd::Table& table, const at::Tensor& taps) {
 }  // namespace
 
 at::Tensor pack(const simd::Table& table, const at::Tensor& weight) {
-  return pack_taps(table, weight.permute({1, 2, 3, 0}).contiguous());
+  return pack_taps(table, swap_outer_axes(table, weight.permute({0, 2, 3, 1})));
 }
 
 int64_t winner_count(const simd::ConvShape& shape) {
@@ -101,7 +102,8 @@ at::Tensor backward(const simd::Table& table, simd::ConvBackward conv, const at:
                             scratch_for(table, conv.shape, plan, conv.sum_gradients != nullptr));
     table.winograd_unpack(plan.filters, own.filter_gradient, sum);
   });
-  return taps.view({plan.filters.rows, 3, 3, plan.filters.columns}).permute({3, 0, 1, 2});
+  return swap_outer_axes(table, taps.view({plan.filters.rows, 3, 3, plan.filters.columns}))
+      .permute({0, 3, 1, 2});
 }
 
 }  // namespace imgnet::kernels::winograd

@@ -39,29 +39,28 @@ at::Tensor ConvUnit::operator()(const at::Tensor& input, const at::Tensor& resid
 }
 
 at::Tensor ConvUnit::run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x) {
-  kernels::Finishing pending;  // of x
-  const auto finished = [&] {
-    const kernels::Finishing due = std::exchange(pending, {});
-    if (!due.scale.defined()) return x;
-    return kernels::activate(at::addcmul(due.bias.view({-1, 1, 1}), x, due.scale.view({-1, 1, 1})),
-                             due.activation);
-  };
+  using kernels::PackedConv;
+  std::vector<PackedConv::Choice> choices;
   for (const ConvUnit& unit : units) {
-    const auto choice = kernels::PackedConv::choose(x, unit.conv_->weight, unit.spec_);
-    const bool learns =
-        at::GradMode::is_enabled() && unit.conv_->weight.requires_grad() && unit.norm_->measures_batches();
-    if (!learns || !choice || choice->method != kernels::PackedConv::Method::winograd) {
-      x = unit(finished());
-      continue;
-    }
+    const auto choice =
+        PackedConv::choose(x, x.requires_grad() || &unit != &units.front(), unit.conv_->weight, unit.spec_);
+    if (choice && choice->method == PackedConv::Method::winograd && unit.norm_->measures_batches())
+      choices.push_back(*choice);
+  }
+  if (choices.size() < units.size()) {
+    for (const ConvUnit& unit : units) x = unit(x);
+    return x;
+  }
+  kernels::Finishing pending;  // of x
+  for (size_t i = 0;; ++i) {
+    const ConvUnit& unit = units[i];
     const auto [output, moments] =
-        kernels::convolve_between_norms(x, pending, unit.conv_->weight, unit.spec_, *choice);
-    if (&unit == &units.back()) return unit.norm_->forward(output, unit.activation_);
+        kernels::convolve_between_norms(x, pending, unit.conv_->weight, unit.spec_, choices[i]);
+    if (i + 1 == units.size()) return unit.norm_->forward(output, unit.activation_);
     x = output;
     std::tie(pending.scale, pending.bias) = unit.norm_->from_moments(moments, x.numel() / x.size(1));
     pending.activation = unit.activation_;
   }
-  return finished();
 }
 
 at::Tensor in_cache_sized_groups(const at::Tensor& images,

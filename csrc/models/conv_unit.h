@@ -17,8 +17,8 @@ class ConvUnit {
            kernels::Activation activation);
 
   at::Tensor operator()(const at::Tensor& input, const at::Tensor& residual = {}) const;
-  // The units in turn, each of which must have a norm. In training, a convolution takes over the work of the
-  // norms on both sides of it where it can.
+  // The units in turn, each of which must have a norm. In training on a CPU, the convolutions take over the
+  // norms' work if they all can.
   static at::Tensor run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x);
 
  private:

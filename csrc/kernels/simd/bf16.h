@@ -47,7 +47,8 @@ IMGNET_INLINE void store_in_lanes(Bf16* target, Floats<> vector, int64_t row) {
 }
 
 // Copies a matrix so that each two rows share lanes; a last row alone is paired with zeros.
-inline void pair_rows(const Bf16* source, int64_t stride, int64_t rows, int64_t columns, Bf16* target) {
+__attribute__((noinline)) inline void pair_rows(const Bf16* source, int64_t stride, int64_t rows,
+                                                int64_t columns, Bf16* target) {
   for (int64_t row = 0; row < rows; row += 2, source += 2 * stride, target += 2 * stride) {
     for (int64_t c = 0; c < columns; c += lanes) {
       const Ints second = row + 1 < rows ? load_bits(source + stride + c) << 16 : Ints{};

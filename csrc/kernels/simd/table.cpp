@@ -23,6 +23,7 @@ const Table table{
     .add_sparse_product = add_sparse_product,
     .linear = linear,
     .multiply = multiply,
+    .transpose = transpose,
     .adam_step = adam_step,
     .gather_image = gather_image,
     .panel_width = panel_width,

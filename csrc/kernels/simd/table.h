@@ -102,6 +102,8 @@ struct Table {
   void (*linear)(const Linear&, Block);
   // `scratch` holds depth x 4 vectors.
   void (*multiply)(const Product&, Block, float* scratch);
+  void (*transpose)(const float* source, int64_t source_stride, int64_t rows, int64_t columns, float* target,
+                    int64_t target_stride);
   void (*adam_step)(const AdamStep&, int64_t begin, int64_t end);
   void (*gather_image)(const ImageGather&);
 

@@ -57,6 +57,17 @@ IMGNET_INLINE void transpose_four(const float* source, int64_t rows, int64_t sou
   }
 }
 
+inline void transpose(const float* source, int64_t source_stride, int64_t rows, int64_t columns,
+                      float* target, int64_t target_stride) {
+  int64_t row = 0;
+  for (; row + 4 <= rows; row += 4)
+    transpose_four(source + row * source_stride, 4, source_stride, columns, target + row, target_stride);
+  for (; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column)
+      target[column * target_stride + row] = source[row * source_stride + column];
+  }
+}
+
 // Transposes steps [begin, end) of a columns x depth matrix into panels, padded with zeros.
 inline void pack_panels(const float* matrix, int64_t columns, int64_t depth, float* packed, int64_t begin,
                         int64_t end) {

@@ -20,9 +20,22 @@ const float* open_input(const Conv& conv, const Tile& tile, float* room) {
 inline void close_input_gradient(const ConvBackward& conv, const Tile& tile) {
   const int64_t channels = conv.shape.channels;
   float* const gradient = conv.input_gradient + tile.input_offset();
-  const NormRows rows{channels, conv.input + tile.input_offset(), conv.zeros, conv.opening, gradient};
-  norm_sums(rows, 0, tile.input_pixels(), conv.opening_sums + 2 * tile.image * channels);
-  norm_backward(rows, conv.zeros, 0, tile.input_pixels(), gradient);
+  const float* const input = conv.input + tile.input_offset();
+  float* const sums = conv.opening_sums + 2 * tile.image * channels;
+  const NormRows rows{channels, input, nullptr, conv.opening, gradient};
+  fill_zeros(sums, 2 * channels);
+  for_each_row_group(channels, 0, tile.input_pixels(),
+                     [&]<int Rows>(int64_t offset, int64_t c) __attribute__((always_inline)) {
+                       Floats<> of_bias = load(sums + c), of_scale = load(sums + channels + c);
+                       IMGNET_UNROLL for (int r = 0; r < Rows; ++r, offset += channels) {
+                         const Floats<> inner = inner_gradient(rows, offset, c);
+                         of_bias += inner;
+                         of_scale += inner * load(input + offset);
+                         store(gradient + offset, inner * load(rows.finish.scale + c));
+                       }
+                       store(sums + c, of_bias);
+                       store(sums + channels + c, of_scale);
+                     });
 }
 
 // The gradient of an output image, with what reaches it through its sums.
@@ -31,11 +44,14 @@ inline const float* open_gradient(const ConvBackward conv, const Tile& tile, flo
   if (conv.sum_gradients == nullptr) return gradient;
   const float* const output = conv.output + tile.output_offset();
   const int64_t filters = conv.shape.filters;
-  for_each_row_group(filters, 0, tile.output_pixels(), [&]<int Rows>(int64_t offset, int64_t c) {
-    const Floats<> base = load(conv.sum_gradients + c), slope = 2 * load(conv.sum_gradients + filters + c);
-    IMGNET_UNROLL for (int r = 0; r < Rows; ++r, offset += filters)
-        store(room + offset, load(gradient + offset) + base + slope * load(output + offset));
-  });
+
+  for_each_row_group(filters, 0, tile.output_pixels(),
+                     [&]<int Rows>(int64_t offset, int64_t c) __attribute__((always_inline)) {
+                       const Floats<> base = load(conv.sum_gradients + c),
+                                      slope = 2 * load(conv.sum_gradients + filters + c);
+                       IMGNET_UNROLL for (int r = 0; r < Rows; ++r, offset += filters) store(
+                           room + offset, load(gradient + offset) + base + slope * load(output + offset));
+                     });
   return room;
 }
 
