@@ -6,13 +6,12 @@ Cold is with imgnet's cache empty, and warm is the same again. The files are in 
 
 import argparse
 import contextlib
-import io
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,15 +21,10 @@ import numpy as np
 from imgnet.launchers import program_path
 from peers import plain_pytorch
 from PIL import Image
+from timing import Work, seconds
 
-Work = Callable[[], object]
-
-
-def seconds(work: Work) -> float:
-    start = time.perf_counter()
-    with contextlib.redirect_stdout(io.StringIO()):
-        work()
-    return time.perf_counter() - start
+WEIGHTS = Path("weights.pt")
+USES_CACHE = ("train", "sweep", "evaluate", "load")
 
 
 def command(*words: object) -> Work:
@@ -59,72 +53,110 @@ def contenders(data: Path, run: Path) -> dict[str, dict[str, Work]]:
     """By job; the names of calls end in brackets."""
     cli = partial(command, sys.executable, "-m", "imgnet")
     files = sorted(data.rglob("*.jpg"))
+    rates = ",".join(map(str, plain_pytorch.RATES))
     return {
         "train": {
-            "`imgnet train`": cli("train", data, "--model=convnet", "--epochs=1"),
-            "`dogscats_train`": command(program_path("dogscats_train"), data, "--epochs=1"),
-            "`imgnet.train()`": partial(
-                imgnet.train, data, model="convnet", epochs=1, report=False, verbose=False
+            "imgnet train": cli("train", data, "--model=convnet", "--epochs=1"),
+            "dogscats_train": command(program_path("dogscats_train"), data, "--epochs=1"),
+            "imgnet.train()": partial(imgnet.train, data, model="convnet", epochs=1, verbose=False),
+            "imgnet.train_cpp()": partial(imgnet.train_cpp, data, epochs=1, verbose=False),
+        },
+        "sweep": {
+            "imgnet sweep": cli("sweep", data, f"--vary=lr={rates}", "--epochs=1"),
+            "imgnet.sweep()": partial(
+                imgnet.sweep, data, {"lr": plain_pytorch.RATES}, epochs=1, verbose=False
             ),
         },
         "predict": {
-            "`imgnet predict`": cli("predict", run, data),
-            "`imgnet_predict`": command(program_path("imgnet_predict"), run, data),
-            "`model.predict()`": lambda: imgnet.load(run).predict(files),
+            "imgnet predict": cli("predict", run, data),
+            "imgnet_predict": command(program_path("imgnet_predict"), run, data),
+            "model.predict()": lambda: imgnet.load(run).predict(files),
         },
-        "eval": {
-            "`imgnet eval`": cli("eval", run, data),
-            "`model.evaluate()`": lambda: imgnet.load(run).evaluate(data, verbose=False),
+        "evaluate": {
+            "imgnet eval": cli("eval", run, data),
+            "model.evaluate()": lambda: imgnet.load(run).evaluate(data, verbose=False),
         },
         "check": {
-            "`imgnet check`": cli("check", data),
-            "`imgnet.check()`": partial(imgnet.check, data, verbose=False),
+            "imgnet check": cli("check", data),
+            "imgnet.check()": partial(imgnet.check, data, verbose=False),
         },
+        "report": {
+            "imgnet report": cli("report", run),
+            "imgnet.write_report()": partial(imgnet.write_report, run),
+        },
+        "export": {
+            "imgnet export": cli("export", run),
+            "model.export()": lambda: imgnet.load(run).export("a.onnx"),
+        },
+        "load": {
+            "imgnet.dataset()": partial(imgnet.dataset, data, size=plain_pytorch.SIZE, verbose=False),
+            "model.preprocess()": lambda: imgnet.load(run).preprocess(files),
+        },
+        "read": {"imgnet.read_image()": lambda: [imgnet.read_image(file).shape for file in files]},
     }
 
 
-def measure(data: Path, run: Path, scratch: Path) -> dict[str, str]:
+def measure(data: Path, jobs: list[str], rounds: int) -> dict[str, str]:
+    """Medians, over rounds in which the two sides take turns."""
+    run = imgnet.train_cpp(data, out=tempfile.mkdtemp(dir="."), epochs=1, verbose=False).path
     cells = {}
     for job, works in contenders(data, run).items():
-        arguments = data, scratch / "weights.pt"
-        as_command = seconds(command(sys.executable, plain_pytorch.__file__, job, *arguments))
-        as_call = seconds(partial(plain_pytorch.JOBS[job], *arguments))
-        for name, work in works.items():
-            shutil.rmtree(scratch / "cache", ignore_errors=True)
-            ours = [
-                seconds(work) for _ in range(2 if job in ("train", "eval") else 1)
-            ]  # the others use no cache
-            theirs = as_call if "()" in name else as_command
+        if job not in jobs:
+            continue
+        as_call = partial(plain_pytorch.JOBS[job], data, WEIGHTS)
+        as_command = command(sys.executable, plain_pytorch.__file__, job, data, WEIGHTS)
+        times: dict[str, list[list[float]]] = {name: [] for name in works}
+        for _ in range(rounds):
+            theirs = {
+                is_call: seconds(as_call if is_call else as_command)
+                for is_call in {"()" in name for name in works}
+            }
+            for name, work in works.items():
+                shutil.rmtree("cache", ignore_errors=True)
+                ours = [seconds_afresh(work) for _ in range(2 if job in USES_CACHE else 1)]
+                times[name].append([*ours, theirs["()" in name]])
+        for name, rows in times.items():
+            *own, peer = map(statistics.median, zip(*rows, strict=True))
             cells[name] = (
-                f"{' / '.join(f'{each:.2f}' for each in ours)} against {theirs:.2f} ({theirs / ours[0]:.1f}x)"
+                f"{' / '.join(f'{each:.2f}' for each in own)} against {peer:.2f} ({peer / own[0]:.1f}x)"
             )
             print(data.name, name, cells[name], file=sys.stderr, flush=True)
     return cells
 
 
+def seconds_afresh(work: Work) -> float:
+    shutil.rmtree("runs", ignore_errors=True)  # a sweep would find itself done
+    return seconds(work)
+
+
 def main() -> None:
+    sizes, jobs = ["few", "many", "large"], list(plain_pytorch.JOBS)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="many JPEG files of two classes, in train and val")
-    parser.add_argument(
-        "--only", nargs="+", default=["few", "many", "large"], choices=["few", "many", "large"]
-    )
+    parser.add_argument("--only", nargs="+", default=sizes, choices=sizes)
+    parser.add_argument("--jobs", nargs="+", default=jobs, choices=jobs)
     arguments = parser.parse_args()
     many = arguments.data.resolve()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        scratch = Path(folder)
-        os.environ["IMGNET_CACHE"] = str(scratch / "cache")
-        few = copy_some(many, scratch / "few", large=False)
-        run = imgnet.train_cpp(few, epochs=1, verbose=False).path
-        seconds(partial(plain_pytorch.train, few, scratch / "weights.pt"))  # torch imports more on first use
+        os.environ["IMGNET_CACHE"] = str(Path("cache").resolve())
+        few = copy_some(many, Path("few").resolve(), large=False)
+        # Both sides import more on first use.
+        for job, works in contenders(
+            few, imgnet.train_cpp(few, out="first", epochs=1, verbose=False).path
+        ).items():
+            seconds(partial(plain_pytorch.JOBS[job], few, WEIGHTS))
+            seconds(works[next(name for name in works if "()" in name)])
         sets: dict[str, Callable[[], Path]] = {
             "few": lambda: few,
             "many": lambda: many,
-            "large": partial(copy_some, many, scratch / "large", True),
+            "large": partial(copy_some, many, Path("large").resolve(), True),
         }
-        columns = {name: measure(sets[name](), run, scratch) for name in arguments.only}
+        columns = {
+            name: measure(sets[name](), arguments.jobs, 3 if name == "few" else 1) for name in arguments.only
+        }
     print("| Seconds: cold / warm |", " | ".join(columns), "|\n|---|" + "---|" * len(columns))
     for name in next(iter(columns.values())):
-        print(f"| {name} |", " | ".join(cells[name] for cells in columns.values()), "|")
+        print(f"| `{name}` |", " | ".join(cells[name] for cells in columns.values()), "|")
 
 
 if __name__ == "__main__":

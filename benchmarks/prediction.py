@@ -4,28 +4,21 @@ import argparse
 import os
 import statistics
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import imgnet
 import onnxruntime
 import torch
 from peers.plain_pytorch import Photos, batches
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+from timing import Work, has_native_bf16, seconds
 
 
 def throughput(model: imgnet.Model, files: list[Path], rounds: int) -> str:
     def with_pytorch(tuned: bool) -> None:
-        """Tuned is channels-last, with worker processes, and JPEG files decoded at a reduced scale."""
+        """Tuned is channels-last, bf16 where it is native, and workers that decode at a reduced scale."""
         layout = torch.channels_last if tuned else torch.contiguous_format
         net = model.to_torch().to(memory_format=layout)
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.autocast("cpu", enabled=tuned and has_native_bf16()):
             for images, _ in batches(
                 Photos(files, model.input_shape[1], draft=tuned), 16 if tuned else 32, workers=2 * tuned
             ):
@@ -43,7 +36,7 @@ def throughput(model: imgnet.Model, files: list[Path], rounds: int) -> str:
 def latency(model: imgnet.Model, file: Path) -> str:
     """imgnet starts from uint8 pixels of the model's size, and ONNX Runtime from normalised floats."""
 
-    def milliseconds(work: Callable[[], object]) -> float:
+    def milliseconds(work: Work) -> float:
         return 1000 * statistics.median(seconds(work) for _ in range(200))
 
     pixels = Photos([file], model.input_shape[1]).picture(0)

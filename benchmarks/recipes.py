@@ -6,6 +6,7 @@ Options that this script does not know go to imgnet. Each round takes the next s
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -27,10 +28,12 @@ def timed(*command: object, **variables: str) -> tuple[float, str]:
     return time.perf_counter() - start, finished.stdout
 
 
-def run_imgnet(data: str, seed: int, options: list[str]) -> Result:
+def run_imgnet(data: str, seed: int, options: list[str], keep: Path | None) -> Result:
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryDirectory() as cache:
         command = sys.executable, "-m", "imgnet", "train", data, "--out", out, "--seed", seed, *options
         seconds, _ = timed(*command, IMGNET_CACHE=cache)
+        if keep is not None:
+            shutil.copytree(out, keep / str(seed))
         return seconds, json.loads(Path(out, "metrics.json").read_bytes())
 
 
@@ -54,13 +57,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("data")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each run there, by its seed")
     parser.add_argument("--fastai", type=int, metavar="EPOCHS", help="also run fastai's fine_tune(EPOCHS)")
     parser.add_argument("--fastai-python", default=sys.executable, help="a Python that has fastai and timm")
     arguments, options = parser.parse_known_args()
 
     results: dict[str, list[Result]] = {"imgnet": []} | ({"fastai": []} if arguments.fastai else {})
     for seed in range(arguments.rounds):
-        results["imgnet"].append(run_imgnet(arguments.data, seed, options))
+        results["imgnet"].append(run_imgnet(arguments.data, seed, options, arguments.keep))
         if arguments.fastai:
             results["fastai"].append(run_fastai(arguments.fastai_python, arguments.data, arguments.fastai))
         for name, runs in results.items():

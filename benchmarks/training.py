@@ -8,12 +8,12 @@ import argparse
 import statistics
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 import imgnet
 import torch
 from imgnet.tasks import shapes
+from timing import has_native_bf16
 from torch.nn import functional
 
 NETS: dict[str, dict[str, Any]] = {
@@ -60,15 +60,6 @@ def time_imgnet(
             **options,
         )
         return len(images[1]) / statistics.fmean(row["seconds"] for row in run.history[2:]), run, run.model
-
-
-def has_native_bf16(device: str) -> bool:
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return (
-        torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
-    )
 
 
 def time_pytorch(model: imgnet.Model, images: Images, config: dict[str, Any], device: str, way: str) -> float:

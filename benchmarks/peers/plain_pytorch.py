@@ -3,15 +3,15 @@
 import argparse
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torch import nn
 
-SIZE, WORKERS = 64, 2
+SIZE, WORKERS, RATES = 64, 2, (1e-3, 2e-3)
 
 
 class Photos(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
@@ -62,24 +62,24 @@ def trained(weights: Path) -> nn.Module:
     return net.eval()
 
 
-def train(folder: Path, weights: Path) -> None:
+def train(folder: Path, weights: Path, rate: float = RATES[0]) -> float:
     """One epoch."""
     net = convnet()
-    optimizer = torch.optim.AdamW(net.parameters())
+    optimizer = torch.optim.AdamW(net.parameters(), rate)
     for images, labels in batches(photos_in(folder / "train"), shuffle=True):
         optimizer.zero_grad()
         torch.autograd.backward(nn.functional.cross_entropy(net(images), labels))
         optimizer.step()
     torch.save(net.state_dict(), weights)
-    evaluate(folder, weights)
+    return evaluate(folder, weights)
 
 
 @torch.inference_mode()
-def evaluate(folder: Path, weights: Path) -> None:
+def evaluate(folder: Path, weights: Path) -> float:
     net, photos = trained(weights), photos_in(folder / "val")
-    print(
-        sum(int((net(images).argmax(1) == labels).sum()) for images, labels in batches(photos)) / len(photos)
-    )
+    right = sum(int((net(images).argmax(1) == labels).sum()) for images, labels in batches(photos))
+    print(accuracy := right / len(photos))
+    return accuracy
 
 
 @torch.inference_mode()
@@ -98,7 +98,53 @@ def check(folder: Path, weights: Path) -> None:
     print(digests.total() - len(digests))
 
 
-JOBS = {"train": train, "eval": evaluate, "predict": predict, "check": check}
+def sweep(folder: Path, weights: Path) -> None:
+    """Two runs, and a plot."""
+    from matplotlib.figure import Figure
+
+    accuracies = [train(folder, weights, rate) for rate in RATES]
+    figure = Figure()
+    figure.add_subplot().plot(RATES, accuracies)
+    figure.savefig(weights.with_name("sweep.png"))
+
+
+@torch.inference_mode()
+def report(folder: Path, weights: Path) -> None:
+    """A confusion matrix, and the first mistakes."""
+    from matplotlib.figure import Figure
+
+    net, photos = trained(weights), photos_in(folder / "val")
+    pairs = torch.cat([torch.stack([labels, net(images).argmax(1)], 1) for images, labels in batches(photos)])
+    figure = Figure()
+    figure.add_subplot(4, 4, 1).imshow(torch.bincount(2 * pairs[:, 0] + pairs[:, 1], minlength=4).view(2, 2))
+    for place, index in enumerate((pairs[:, 0] != pairs[:, 1]).nonzero().flatten()[:15].tolist(), 2):
+        figure.add_subplot(4, 4, place).imshow(photos.picture(index))
+    figure.savefig(weights.with_name("report.png"))
+
+
+def export(folder: Path, weights: Path) -> None:
+    example = (torch.zeros(2, 3, SIZE, SIZE),)
+    net = nn.Sequential(trained(weights), nn.Softmax(1)).eval()
+    torch.onnx.export(
+        net, example, weights.with_suffix(".onnx"), dynamic_shapes=({0: "batch"},), verbose=False
+    )
+
+
+def load(folder: Path, weights: Path) -> None:
+    """Every image, as the net's input."""
+    torch.cat([images for images, _ in batches(photos_in(folder))])
+
+
+def read(folder: Path, weights: Path) -> None:
+    """Every image, upright and at its own size."""
+    for file in photos_in(folder).files:
+        with Image.open(file) as image:
+            np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
+
+
+JOBS: dict[str, Callable[[Path, Path], object]] = {
+    job.__name__: job for job in (train, sweep, predict, evaluate, check, report, export, load, read)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -79,7 +79,7 @@ void choose_fastnet(const Dataset& decoded, Options& options) {
 
 // Larger images take more passes to learn, and so do fewer images.
 int64_t scratch_epochs(const Dataset& decoded) {
-  const double for_size = std::clamp(values_per_image(decoded) / 280, 4.0, 15.0);
+  const double for_size = std::clamp(values_per_image(decoded) / 300, 4.0, 15.0);
   const double for_count = std::sqrt(std::max(1.0, 10'000 / training_count(decoded)));
   return std::min(std::lround(for_size * for_count), 60L);
 }
