@@ -6,6 +6,7 @@ Cold is with imgnet's cache empty, and warm is the same again. The files are in 
 
 import argparse
 import contextlib
+import gc
 import os
 import shutil
 import statistics
@@ -108,7 +109,7 @@ def measure(data: Path, jobs: list[str], rounds: int) -> dict[str, str]:
         times: dict[str, list[list[float]]] = {name: [] for name in works}
         for _ in range(rounds):
             theirs = {
-                is_call: seconds(as_call if is_call else as_command)
+                is_call: seconds_afresh(as_call if is_call else as_command)
                 for is_call in {"()" in name for name in works}
             }
             for name, work in works.items():
@@ -126,6 +127,7 @@ def measure(data: Path, jobs: list[str], rounds: int) -> dict[str, str]:
 
 def seconds_afresh(work: Work) -> float:
     shutil.rmtree("runs", ignore_errors=True)  # a sweep would find itself done
+    gc.collect()  # neither side pays for the other's garbage
     return seconds(work)
 
 

@@ -1,8 +1,11 @@
 """A model as an ONNX file."""
 
+import gc
 import json
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -55,22 +58,32 @@ def write_onnx(model: Model, path: Path) -> None:
     _base.replace_file(path, proto.SerializeToString())
 
 
-def _trace(model: Model) -> torch.onnx.ONNXProgram:
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """The exporter is noisy, and makes so many objects that collecting them can take a third of its time."""
     logger = logging.getLogger("torch.onnx")
-    level = logger.level
+    level, collecting = logger.level, gc.isenabled()
     logger.setLevel(logging.ERROR)
+    gc.disable()
     try:
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            program = torch.onnx.export(
-                _Probabilities(model.to_torch(), model.finds_boxes).eval(),
-                (torch.zeros(2, *model.input_shape),),
-                input_names=["images"],
-                output_names=["probabilities", "boxes"][: 1 + model.finds_boxes],
-                dynamic_shapes=({0: "batch"},),
-                opset_version=OPSET,
-                verbose=False,
-            )
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logger.setLevel(level)
+        if collecting:
+            gc.enable()
+
+
+def _trace(model: Model) -> torch.onnx.ONNXProgram:
+    with _undisturbed(), torch.no_grad():
+        program = torch.onnx.export(
+            _Probabilities(model.to_torch(), model.finds_boxes).eval(),
+            (torch.zeros(2, *model.input_shape),),
+            input_names=["images"],
+            output_names=["probabilities", "boxes"][: 1 + model.finds_boxes],
+            dynamic_shapes=({0: "batch"},),
+            opset_version=OPSET,
+            verbose=False,
+        )
     assert program is not None
     return program
