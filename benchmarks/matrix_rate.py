@@ -20,7 +20,7 @@ def product_rate(dtype: torch.dtype) -> float:
 
 
 def operations_an_image(model: imgnet.Model) -> tuple[int, int]:
-    """Of the 3 x 3 convolutions, forward and backward: as Winograd's method does them, and by their definition."""
+    """Of the 3 x 3 convolutions, forward and backward: by Winograd's method, and by definition."""
     layers: list[tuple[int, int]] = []
 
     def count(conv: torch.nn.Module, inputs: tuple[torch.Tensor], output: torch.Tensor) -> None:
