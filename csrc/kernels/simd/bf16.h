@@ -10,9 +10,9 @@
 // each other along the sum; it adds in fp32 either way.
 namespace imgnet::simd::IMGNET_ISA {
 
-// How many values a lane holds.
+// How many values the four bytes of a lane hold.
 template <typename T>
-inline constexpr int64_t per_lane = sizeof(float) / sizeof(T);
+inline constexpr int64_t per_lane = 4 / sizeof(T);
 
 IMGNET_INLINE Floats<> multiply_add(Floats<> sum, const float* left, Floats<> right) {
   return sum + *left * right;
