@@ -21,6 +21,8 @@ pack() {
   cp -L /usr/include/{jpeglib,jerror,jmorecfg,png,pngconf,pnglibconf,zlib,zconf}.h "/usr/include/$arch/jconfig.h" "$kit/include"
   cp -a "/usr/lib/$arch"/{libjpeg.so*,libpng16.so*,libz.so.*} "$kit/lib"
   ln -sf libz.so.1 "$kit/lib/libz.so"
+  cp -rL /usr/include/unicode "$kit/include"
+  cp -a "/usr/lib/$arch"/libicu{uc,i18n,data}.so* "$kit/lib"
 }
 
 run() {

@@ -1,4 +1,4 @@
-# Defines the targets torch_core and header_libraries, and finds JPEG, PNG, OpenMP and perhaps CUDA_HEADERS.
+# Defines the targets torch_core and header_libraries, and finds JPEG, PNG, ICU, OpenMP and perhaps CUDA_HEADERS.
 
 find_package(JPEG)
 if(NOT JPEG_FOUND)
@@ -7,6 +7,10 @@ endif()
 find_package(PNG)
 if(NOT PNG_FOUND)
   message(FATAL_ERROR "libpng is missing. Install libpng-dev (Fedora: libpng-devel).")
+endif()
+find_package(ICU COMPONENTS uc i18n)
+if(NOT ICU_FOUND)
+  message(FATAL_ERROR "ICU is missing. Install libicu-dev (Fedora: libicu-devel).")
 endif()
 find_package(OpenMP COMPONENTS CXX)
 if(NOT OpenMP_CXX_FOUND)

@@ -57,7 +57,7 @@ def hub_weights():
     @functools.cache
     def fetch(name):
         try:
-            return weights.fetch(name, Reporter())
+            return weights.fetch(name, Reporter())[0]
         except imgnet.ImgnetError:
             pytest.skip(f"{name} is not on the hub")
 

@@ -110,7 +110,7 @@ def test_concurrent_runs_share_it():
     command = [*COMMANDS["binary"], data, "--epochs=1", "--threads=1", "--device=cpu"]
     processes = [subprocess.Popen([*command, f"--out={number}"]) for number in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
-    assert stored() == ["64x64x3"]
+    assert stored() == ["55x55x3"]
     assert same_weights("0", "1")
     assert same_weights("0", "2")
 

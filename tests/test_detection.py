@@ -89,8 +89,8 @@ def test_boxes_are_in_the_upright_image_s_own_pixels(detector):
 
 def test_an_unfamiliar_thing_is_nothing(detector):
     pixels, (x0, y0, x1, y1) = scene("a", 5002)
-    stripes = np.arange(x1 - x0) // 8 % 2 == 0
-    pixels[y0:y1, x0:x1][:, stripes] = COLOURS["b"]
+    squares = np.add.outer(np.arange(y1 - y0) // 8, np.arange(x1 - x0) // 8) % 2 == 0
+    pixels[y0:y1, x0:x1][squares] = COLOURS["spa"]
     model = imgnet.load(detector.path)
     images = [pixels, scene("a", 5002)[0]]
     strange, usual = (sum(found.probabilities.values()) for found in model.predict(images))
@@ -117,20 +117,27 @@ def test_metrics_match_pycocotools(detector):
     coco, cocoeval = (pytest.importorskip(f"pycocotools.{name}") for name in ("coco", "cocoeval"))
     # Some labels are wrong and some boxes are off, so that no curve is perfect.
     folder, random, truths = write_scenes(Path("noisy"), 80, 2000), np.random.default_rng(0), []
+    extras = []
     for number in range(80):
         name = random.choice([*COLOURS, ""]) if number % 3 == 0 else [*COLOURS, ""][number % 4]
         box = np.clip(scene(None, 2000 + number)[1] + random.integers(-14, 15, 4), 0, [160, 120] * 2)
-        (folder / f"{2000 + number}.xml").write_text(voc_text([(name, box)] if name else [], 160, 120))
+        # Every other image has a second, smaller object: the true rectangle's middle, or one in a corner.
+        small = box + np.array([6, 6, -6, -6]) if number % 4 == 1 else np.array([0, 0, 20, 20])
+        others = [([*COLOURS, "unknown"][number % 16 // 4], small.tolist())] if name and number % 2 else []
+        (folder / f"{2000 + number}.xml").write_text(
+            voc_text([(name, box), *others] if name else [], 160, 120)
+        )
         truths.append((name, box.astype(float).tolist()))
+        extras += [(number, *other) for other in others]
     files = sorted(folder.glob("*.jpg"))
 
     def entry(number, name, box, **more):
         extent = [box[0], box[1], box[2] - box[0], box[3] - box[1]]
-        return {"image_id": number, "category_id": list(COLOURS).index(name), "bbox": extent, **more}
+        return {"image_id": number, "category_id": [*COLOURS, "unknown"].index(name), "bbox": extent, **more}
 
     objects = [
         entry(i, name, box, id=i + 1, area=1e3, iscrowd=0) for i, (name, box) in enumerate(truths) if name
-    ]
+    ] + [entry(*extra, id=100 + i, area=1e3, iscrowd=0) for i, extra in enumerate(extras)]
     always = imgnet.load(detector.path, threshold=0).predict(files)
     found = [
         entry(i, name, p.box, score=score)
@@ -142,7 +149,7 @@ def test_metrics_match_pycocotools(detector):
         truth.dataset = {
             "info": {},
             "images": [{"id": i} for i in range(80)],
-            "categories": [{"id": i} for i in range(3)],
+            "categories": [{"id": i} for i in range(4)],
             "annotations": objects,
         }
         truth.createIndex()
@@ -150,7 +157,7 @@ def test_metrics_match_pycocotools(detector):
         reference.evaluate(), reference.accumulate(), reference.summarize()
     metrics = detector.model.evaluate(folder)
     assert 0.1 < metrics["map50_95"] < metrics["map50"] < 0.95
-    assert [metrics["map50_95"], metrics["map50"]] == pytest.approx(reference.stats[:2], abs=2e-3)
+    assert [metrics["map50_95"], metrics["map50"]] == pytest.approx(reference.stats[:2], abs=1e-4)
     pairs = list(zip(detector.model.predict(files), truths, strict=True))
     assert metrics["accuracy"] == np.mean([(p.label or "") == name for p, (name, _) in pairs])
     overlaps = [iou(p.box, box) if p.box else 0 for p, (name, box) in pairs if name]
@@ -268,3 +275,26 @@ def test_a_replayed_step_trains_a_detector_as_a_launched_one(scenes):
         imgnet.train(scenes, cuda_graph=replay, **options).history[-1] for replay in (True, False)
     )
     assert replayed["train_loss"] == pytest.approx(launched["train_loss"], rel=0.02)
+
+
+def test_a_change_of_light_does_not_make_a_hand_unfamiliar_but_a_pet_is(shared, hub_weights):
+    hub_weights("timm/mobilenetv3_large_100.ra_in1k")
+    model = imgnet.train(
+        shared / "asl/valid", size=256, crop=128, epochs=6, val_fraction=0.25, report=False
+    ).model
+    hands = np.stack(
+        [np.asarray(Image.open(file).resize((256, 256))) for file in sorted(shared.glob("asl/test/*.jpg"))]
+    )
+    noise = np.random.default_rng(0).normal(0, 2, hands.shape)
+    pets = sorted(shared.glob("dogscats/*.jpg"))[::8]
+    images = [*np.clip(0.3 * hands + noise, 0, 255).astype(np.uint8), *pets]
+
+    def presence():
+        return np.array([sum(found.probabilities.values()) for found in model.predict(images)])
+
+    gated = presence()
+    ungated = {"familiarity.slope": torch.tensor(0), "familiarity.bias": torch.tensor(20)}
+    model.load_state_dict(model.to_torch().state_dict() | ungated)
+    turned_away = gated < 0.5 * presence()
+    assert turned_away[: len(hands)].mean() < 0.05
+    assert turned_away[len(hands) :].mean() > 0.7

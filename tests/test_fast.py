@@ -4,7 +4,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import PLAIN, Spy, random_arrays, same_weights, unresolved
+from helpers import HAS_BF16, PLAIN, Spy, random_arrays, same_weights, unresolved
 from imgnet.tasks import shapes
 
 ONE_STEP = {"recipe": "fast", "steps": 1, "verbose": False}
@@ -85,3 +85,15 @@ def test_turning_shows_each_orientation_and_mirrors_only_if_asked(flip, ways, in
 
 def test_images_that_show_nothing_of_their_classes_at_a_glance_are_not_turned():
     assert imgnet.train(random_arrays(1500, 32), **ONE_STEP).config["turn"] is False
+
+
+@pytest.mark.skipif(not HAS_BF16, reason="the CPU has no bf16")
+def test_frozen_stages_take_the_same_precision_on_every_thread():
+    data, options = random_arrays(128, 64), {"epochs": 1, "threads": 2, "device": "cpu", "report": False}
+    first = imgnet.train(data, model="fastnet", widths=[32, 32, 32], stride=1, val_fraction=0, **options)
+    options |= {"weights": first.path, "freeze": 3, "precision": "bf16", "batch_size": 128, "keep": "last"}
+    # Which thread gets which images is a matter of timing, so the threads are first compared with one.
+    losses = [
+        imgnet.train(data, **options | {"threads": threads}).history[1]["train_loss"] for threads in (2, 1, 2)
+    ]
+    assert losses == pytest.approx([losses[1]] * 3, rel=2e-6)

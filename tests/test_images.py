@@ -174,3 +174,12 @@ def test_every_kind_of_file_stays_near_its_full_decode_at_64_pixels(shared):
     for (image, _), path in zip(data, data.paths, strict=True):
         reference = Image.fromarray(imgnet.read_image(path)).resize((64, 64), Image.Resampling.BILINEAR)
         assert gap(image.permute(1, 2, 0).numpy() * 255, np.asarray(reference)).mean() < 6, path.name
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "P"])
+@pytest.mark.parametrize("orientation", [3, 6, 8])
+def test_a_turned_tiff_is_upright(mode, orientation):
+    image = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 9), np.uint8)).convert(mode)
+    image.save("turned.tif", tiffinfo={0x112: orientation})
+    upright = np.rot90(np.asarray(image.convert("RGB")), {3: 2, 6: -1, 8: 1}[orientation])
+    np.testing.assert_array_equal(imgnet.read_image("turned.tif"), upright)

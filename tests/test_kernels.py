@@ -146,3 +146,56 @@ def test_nan_weights_reach_the_output(instruction_set):
 def test_an_input_too_small_for_its_outputs_is_refused():
     with pytest.raises(Exception, match="do not give 4 x 4 outputs"):
         core.conv_pool_relu(torch.ones(1, 3, 8, 8), torch.ones(4, 3, 3, 3), torch.zeros(4), 1, 4, 4)
+
+
+ACTIVATIONS = {"none": lambda x: x, "relu": functional.relu, "hardswish": functional.hardswish}
+
+
+@settings(max_examples=60)
+@given(
+    form=st.sampled_from(
+        [(1, 1, False), (3, 1, False), (3, 2, False), (7, 2, False), (3, 1, True), (5, 2, True), (5, 1, True)]
+    ),
+    sizes=st.tuples(
+        st.integers(1, 3), st.sampled_from([3, 16, 24, 48]), st.integers(2, 15), st.integers(2, 15)
+    ),
+    filters=st.sampled_from([4, 16, 40, 96]),
+    parts=st.tuples(st.booleans(), st.booleans(), st.booleans()),
+    activation=st.sampled_from(list(ACTIVATIONS)),
+    pool=st.booleans(),
+)
+@example(
+    form=(1, 1, False),
+    sizes=(1, 16, 4, 4),
+    filters=16,
+    parts=(False, True, False),
+    activation="none",
+    pool=False,
+)
+def test_a_packed_convolution_and_its_epilogue(
+    instruction_set, form, sizes, filters, parts, activation, pool
+):
+    kernel, stride, depthwise = form
+    pool = pool and form == (3, 1, False) and sizes[1] > 3
+    generator = torch.Generator().manual_seed(0)
+    channels = filters if depthwise else sizes[1]
+    images = torch.randn(sizes[0], channels, *sizes[2:], generator=generator)
+    weight = torch.randn(filters, 1 if depthwise else channels, kernel, kernel, generator=generator) / kernel
+    expected = functional.conv2d(
+        images, weight, None, stride, kernel // 2, groups=filters if depthwise else 1
+    )
+    expected = functional.max_pool2d(expected, 2) if pool else expected
+    scale, bias, residual = (
+        torch.randn(shape, generator=generator) if wanted else None
+        for shape, wanted in zip([[filters], [filters], expected.shape], parts, strict=True)
+    )
+    actual = core.packed_conv(
+        images, weight, stride, depthwise, pool, scale, bias, residual, getattr(core.Activation, activation)
+    )
+    assert (actual is None) == (instruction_set == "aten")
+    if actual is not None:
+        expected = expected * (1 if scale is None else scale.view(-1, 1, 1)) + (
+            0 if bias is None else bias.view(-1, 1, 1)
+        )
+        expected = ACTIVATIONS[activation](expected + (0 if residual is None else residual))
+        torch.testing.assert_close(actual, expected, rtol=1e-4, atol=5e-4)

@@ -124,7 +124,7 @@ def test_names_that_are_not_utf8():
 
 
 @pytest.mark.parametrize(
-    ("size", "expected"), [((48, 70), "64x64"), ((40, 160), "64x256"), ((120, 40), "192x64")]
+    ("size", "expected"), [((48, 70), "55x55"), ((40, 160), "55x231"), ((120, 40), "167x55")]
 )
 def test_size_follows_data_that_is_far_from_square(size, expected):
     assert (

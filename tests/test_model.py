@@ -28,7 +28,7 @@ def test_every_form_of_a_picture_gives_one_prediction(trained, photos):
     array = np.asarray(Image.open(path))
     forms = [path, str(path), array, Image.open(path), torch.tensor(array).permute(2, 0, 1), array / 255]
     inputs = trained.model.preprocess(forms)
-    assert inputs.shape == (6, 3, 64, 64)
+    assert inputs.shape == (6, 3, 55, 55)
     assert (inputs == inputs[0]).all()
     for form in forms:
         (prediction,) = trained.model.predict(form)
@@ -41,7 +41,7 @@ def test_preprocessing_is_pillows_resize_and_the_recorded_statistics(trained, st
     image = noisy("red", 0, (150, 97))
     recorded = json.loads(stored[1]["preprocessing"])
     pixels = trained.model.preprocess([image])[0].transpose(1, 2, 0) * recorded["std"] + recorded["mean"]
-    assert np.abs(pixels * 255 - np.asarray(image.resize((64, 64), Image.Resampling.BILINEAR))).max() < 1.01
+    assert np.abs(pixels * 255 - np.asarray(image.resize((55, 55), Image.Resampling.BILINEAR))).max() < 1.01
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The C++ models and loop against their torch.nn twins and torch.optim."""
 
+import copy
+
 import imgnet
 import pytest
 import torch
@@ -47,11 +49,15 @@ def test_outputs_and_gradients(net, device):
 
     outputs = [model(images) for model in (ours, twin)]
     torch.testing.assert_close(*outputs, rtol=1e-4, atol=1e-5)
+    reference = twin
+    if net == "fastnet-mixed":  # on some CPUs the twin's own fp32 rounding tips a max-pool
+        reference = copy.deepcopy(twin).double()
+        outputs[1] = reference(images.double())
     for output in outputs:
         functional.cross_entropy(output, targets).backward()
-    theirs = dict(twin.named_parameters())
+    theirs = dict(reference.named_parameters())
     for name, weight in ours.named_parameters():
-        torch.testing.assert_close(weight.grad, theirs[name].grad, rtol=1e-3, atol=2e-5)
+        torch.testing.assert_close(weight.grad, theirs[name].grad.float(), rtol=1e-3, atol=2e-5)
     torch.testing.assert_close(ours.state_dict(), dict(twin.state_dict()), rtol=1e-4, atol=1e-5)
     for gradients in (True, False):
         with torch.set_grad_enabled(gradients):

@@ -83,7 +83,7 @@ def test_every_interface_gives_one_answer(name, device):
 
 def test_the_export_command(trained):
     assert cli("export", trained.path, "--format", "onnx", "--out", "a.onnx").stdout == "a.onnx\n"
-    assert onnxruntime.InferenceSession("a.onnx").get_inputs()[0].shape == ["batch", 3, 64, 64]
+    assert onnxruntime.InferenceSession("a.onnx").get_inputs()[0].shape == ["batch", 3, 55, 55]
 
 
 def test_threads_share_a_model(trained, photos):
@@ -181,3 +181,23 @@ def test_a_model_file_survives_a_round_trip(classes, hidden, size, channels):
     assert Path("copy").read_bytes() == (trained.path / "model.safetensors").read_bytes()
     assert imgnet.load("copy").classes == sorted(classes)
     assert imgnet.load("copy").predict(pixels) == trained.model.predict(pixels)
+
+
+def test_a_submission_has_ids_and_classes_as_the_sample_has_them():
+    data = write_images(
+        write_images("data", [f"-1/{i}.png" for i in range(8)], "red"),
+        [f"1/{i}.png" for i in range(8)],
+        "blue",
+    )
+    done = imgnet.train(data, model="mlp", epochs=20, report=False)
+    write_images("test", ["-Xk3.png"], "red"), write_images("test", ["=b.png"], "blue")
+    for command in PREDICTORS.values():
+        Path("sample.csv").write_text("id,label\n-Xk3,0\n'=b,0\n")
+        like = [*command, done.path, "test", "--like", "sample.csv"]
+        assert run(*like).stdout == "id,label\n-Xk3,-1\n'=b,1\n"
+        shares = [
+            float(row["label"]) for row in csv.DictReader(io.StringIO(run(*like, "--probabilities").stdout))
+        ]
+        assert shares == pytest.approx(
+            table_of(done.model.predict(["test/-Xk3.png", "test/=b.png"]))[:, 1], abs=1e-5
+        )

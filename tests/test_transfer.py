@@ -129,3 +129,32 @@ def test_the_default_tells_real_cats_from_dogs_with_cached_weights(shared, hub_w
     result = cli("train", shared / "dogscats", "--epochs=0", env=os.environ | {"HF_HUB_OFFLINE": "1"})
     assert "recipe transfer" in result.stderr
     assert json.loads(Path("runs/1/metrics.json").read_text())["val"]["accuracy"] > 0.96
+
+
+def as_timm_caches_it(name, weights, monkeypatch):
+    """With no config.json, and the hub out of reach."""
+    folder = Path("hub", "models--timm--" + name).absolute()
+    (folder / "snapshots" / ("0" * 40)).mkdir(parents=True)
+    (folder / "refs").mkdir()
+    (folder / "refs/main").write_text("0" * 40)
+    monkeypatch.setenv("HF_HUB_CACHE", str(folder.parent))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    return shutil.copy(weights, folder / "snapshots" / ("0" * 40))
+
+
+def test_weights_that_timm_has_cached_get_their_own_normalisation(photos, weights, monkeypatch):
+    name = "mobilenetv3_large_100.miil_in21k_ft_in1k"  # which takes pixels from 0 to 1
+    file = as_timm_caches_it(name, weights, monkeypatch)
+    assert (
+        cli("train", photos, f"--weights=timm/{name}", "--size=32", "--epochs=0", "--out=out").returncode == 0
+    )
+    np.testing.assert_allclose(imgnet.load("out").preprocess(np.full((9, 9), 255, np.uint8)), 1, 1e-6)
+    assert "has no config.json beside it" in run(*COMMANDS["binary"], photos, "--weights", file).stderr
+
+
+def test_another_net_with_the_same_tensors_is_refused(photos):
+    save_file(settled_timm_model("resnetblur18").state_dict(), "model.safetensors")
+    config = {"architecture": "resnetblur18", "pretrained_cfg": {"mean": [0.5] * 3, "std": [0.25] * 3}}
+    Path("config.json").write_text(json.dumps(config))
+    with pytest.raises(imgnet.ImgnetError, match="resnetblur18 has the tensors of resnet18"):
+        imgnet.train(photos, weights="model.safetensors", epochs=0, **SMALL)

@@ -1,4 +1,4 @@
-"""The obvious PyTorch script for each of imgnet's jobs, with the ConvNet at 64 pixels."""
+"""The obvious PyTorch script for each of imgnet's jobs, with the ConvNet at 55 pixels."""
 
 import argparse
 import hashlib
@@ -11,7 +11,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import nn
 
-SIZE, WORKERS, RATES = 64, 2, (1e-3, 2e-3)
+SIZE, WORKERS, RATES = 55, 2, (1e-3, 2e-3)
 
 
 class Photos(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):

@@ -1,11 +1,13 @@
 #include "apps/console.h"
 
-#include <c10/util/Exception.h>
 #include <c10/util/StringUtil.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
+
+#include "base/text.h"
+#include "machine/memory.h"
 
 namespace imgnet {
 namespace {
@@ -21,6 +23,7 @@ extern "C" void on_signal(int number) {
 }
 
 int fail(const char* prefix, std::string text, int status) {
+  text = printable(text, "\n");
   c10::ReplaceAll(text, "\n", *prefix != 0 ? "\n       " : " ");
   std::cerr << prefix << text << '\n';
   return status;
@@ -60,7 +63,7 @@ void ConsoleObserver::finish() noexcept {
 }
 
 void ConsoleObserver::message(const std::string& text) {
-  std::cerr << (on_terminal_ ? erase_line : "") + text + '\n';
+  std::cerr << (on_terminal_ ? erase_line : "") + printable(text) + '\n';
   if (!on_terminal_) since_shown_.restart();  // a plain line is needed only after a silence
 }
 
@@ -73,10 +76,8 @@ int run_program(const std::function<int()>& body) {
     return fail("", error.what(), 130);
   } catch (const UsageError& error) {
     return fail("error: ", error.what(), 2);
-  } catch (const c10::Error& error) {
-    return fail("error: ", error.what_without_backtrace(), 1);
   } catch (const std::exception& error) {
-    return fail("error: ", error.what(), 1);
+    return fail("error: ", explain(error), 1);
   }
 }
 

@@ -1,7 +1,10 @@
+#include <unistd.h>
+
 #include <iostream>
 
 #include "apps/command_line.h"
 #include "apps/console.h"
+#include "base/text.h"
 #include "infer/stream.h"
 
 namespace imgnet {
@@ -15,7 +18,7 @@ int run_prediction(int count, char** words) {
       {{"json", "Print one JSON object a line."},
        {"csv", "Print CSV with a header."},
        {"like FILE", "Print CSV with the ids, order and columns of that sample."},
-       {"probabilities", "Add every class's probability."}},
+       {"probabilities", "Add every class's probability; with --like, give a probability."}},
       {"threshold", "device", "threads"}};
   std::optional<CommandLine> line = CommandLine::parse(count, words, syntax);
   if (!line) return 0;
@@ -31,7 +34,7 @@ int run_prediction(int count, char** words) {
       {engine.classifier(), form, flags.contains("probabilities")},
       flags.contains("like") ? std::optional<fs::path>(flags["like"]) : std::nullopt,
       [](const std::string& rows) {
-        if (!(std::cout << rows << std::flush))
+        if (!(std::cout << (isatty(STDOUT_FILENO) != 0 ? printable(rows, "\t\n") : rows) << std::flush))
           throw Error("cannot write the results: {}", last_system_error());
       }};
   ConsoleObserver observer;

@@ -9,6 +9,9 @@ namespace imgnet {
 namespace {
 
 constexpr std::string_view formula_starts = "=+-@\t\r";
+constexpr size_t max_cell_size = 1 << 20;
+constexpr size_t max_columns = 100'000;
+constexpr size_t max_rows = 10'000'000;
 
 std::string clean_cell(std::string_view cell) {
   for (size_t before = SIZE_MAX; cell.size() < before;) {
@@ -19,7 +22,6 @@ std::string clean_cell(std::string_view cell) {
       if (cell.ends_with(space)) cell.remove_suffix(space.size());
     }
   }
-  if (cell.starts_with('\'') && cell.find_first_of(formula_starts, 1) == 1) cell.remove_prefix(1);
   return std::string(cell);
 }
 
@@ -32,12 +34,15 @@ class CsvReader {
     while (!rest_.empty()) {
       CsvRow row{line_++, {}};
       do {
+        if (row.cells.size() == max_columns)
+          throw Error("line {} has over {} columns", row.line, max_columns);
         row.cells.push_back(read_cell(row.line));
       } while (skip(ends_[0]));
       skip('\r');
       skip('\n');
       while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
       if (!row.cells.empty()) rows.push_back(std::move(row));
+      if (rows.size() > max_rows) throw Error("it has over {} rows", max_rows);
     }
     return rows;
   }
@@ -51,10 +56,13 @@ class CsvReader {
     return true;
   }
 
-  std::string_view take_until(std::string_view ends) {
-    const std::string_view taken = rest_.substr(0, rest_.find_first_of(ends));
+  void take_until(std::string_view ends, std::string& cell, int64_t line) {
+    const std::string_view allowed = rest_.substr(0, max_cell_size + 1);
+    const std::string_view taken = allowed.substr(0, allowed.find_first_of(ends));
     rest_.remove_prefix(taken.size());
-    return taken;
+    if (cell.append(taken).size() > max_cell_size)
+      throw Error("line {} has a cell of over {} MiB, or a quote that is never closed", line,
+                  max_cell_size >> 20);
   }
 
   std::string read_cell(int64_t line) {
@@ -62,11 +70,12 @@ class CsvReader {
     }
     std::string cell;
     for (bool first = true; skip('"'); first = false) {
-      cell.append(first ? "" : "\"").append(take_until("\""));
+      take_until("\"", cell.append(first ? "" : "\""), line);
       if (!skip('"')) unclosed_line_ = line;
     }
     line_ += std::ranges::count(cell, '\n');
-    return clean_cell(cell.append(take_until(ends_)));
+    take_until(ends_, cell, line);
+    return clean_cell(cell);
   }
 
   std::string_view rest_;
@@ -94,30 +103,47 @@ const std::string& CsvRow::operator[](size_t column) const {
   return column < cells.size() ? cells[column] : empty;
 }
 
-CsvTable parse_csv(std::string_view text) {
+CsvTable parse_csv(std::string_view text, Guards guards) {
   if (text.starts_with("PK\3\4") || text.starts_with("\xd0\xcf\x11\xe0"))
     throw Error("it is a spreadsheet; save it as CSV UTF-8");
-  if (text.find('\0') != std::string_view::npos)
+  if (text.substr(0, max_cell_size).find('\0') != std::string_view::npos)
     throw Error("it is UTF-16, or is not text; save it as CSV UTF-8");
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   const char separator = find_separator(text);
   CsvReader reader(text, separator);
   CsvTable table{separator, reader.read()};
   if (reader.unclosed_line() > 0) throw Error("a quote in line {} is never closed", reader.unclosed_line());
+  for (size_t i = 0; guards == Guards::removed && i < table.rows.size(); ++i) {
+    for (std::string& cell : table.rows[i].cells) cell = unguarded(std::move(cell));
+  }
   return table;
 }
 
-std::string csv_line(const std::vector<std::string>& cells, char separator) {
+std::string guarded(const std::string& cell) {
+  return (cell.find_first_of(formula_starts) == 0 ? "'" : "") + cell;
+}
+
+std::string unguarded(std::string cell) {
+  if (cell.starts_with('\'') && cell.find_first_of(formula_starts, 1) == 1) cell.erase(0, 1);
+  return cell;
+}
+
+std::string exact_csv_line(const std::vector<std::string>& cells, char separator) {
   const std::string special = std::string(",;\t\"\n\r") + separator;
   std::string line;
   for (const std::string& cell : cells) {
     if (&cell != &cells.front()) line += separator;
     const char* const quote = cell.find_first_of(special) == std::string::npos ? "" : "\"";
-    line.append(quote).append(cell.find_first_of(formula_starts) == 0 ? "'" : "");
+    line += quote;
     for (const char letter : cell) line.append(letter == '"' ? 2 : 1, letter);
     line += quote;
   }
   return line + '\n';
+}
+
+std::string csv_line(std::vector<std::string> cells) {
+  std::ranges::transform(cells, cells.begin(), guarded);
+  return exact_csv_line(cells, ',');
 }
 
 }  // namespace imgnet

@@ -20,11 +20,18 @@ struct CsvTable {
   std::vector<CsvRow> rows;
 };
 
+// A spreadsheet runs a cell that begins like a formula, unless an apostrophe guards it.
+std::string guarded(const std::string& cell);
+std::string unguarded(std::string cell);
+enum class Guards : uint8_t { removed, kept };
+
 // Takes commas, semicolons, tabs or bars, and any line ends. Cells are trimmed, and empty rows dropped. An
 // Error gives the cause alone.
-CsvTable parse_csv(std::string_view text);
+CsvTable parse_csv(std::string_view text, Guards guards = Guards::removed);
 
-// One line, whose cells a spreadsheet shows as text rather than runs as formulas. parse_csv undoes that.
-std::string csv_line(const std::vector<std::string>& cells, char separator = ',');
+// One line of guarded cells.
+std::string csv_line(std::vector<std::string> cells);
+// One line of the cells as they are.
+std::string exact_csv_line(const std::vector<std::string>& cells, char separator);
 
 }  // namespace imgnet

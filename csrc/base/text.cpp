@@ -42,11 +42,27 @@ std::string as_utf8(const std::string& bytes) {
   return text;
 }
 
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // Terminals also obey U+0080 to U+009F.
+    if (byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80) {
+      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[++i]));
+    } else if ((byte >= 0x20 && byte != 0x7f) || kept.find(text[i]) != std::string_view::npos) {
+      result += text[i];
+    } else {
+      result += byte == '\n' ? "\\n" : byte == '\t' ? "\\t" : fmt::format("\\x{:02x}", byte);
+    }
+  }
+  return result;
+}
+
 std::string listing(const std::vector<std::string>& items) {
   constexpr std::ptrdiff_t shown = 12;
-  if (std::ssize(items) <= shown) return fmt::format("{}", fmt::join(items, ", "));
-  return fmt::format("{} and {} more", fmt::join(items.begin(), items.begin() + shown, ", "),
-                     std::ssize(items) - shown);
+  const std::ptrdiff_t more = std::max<std::ptrdiff_t>(0, std::ssize(items) - shown);
+  return printable(fmt::format("{}", fmt::join(items.begin(), items.end() - more, ", "))) +
+         (more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {

@@ -12,7 +12,11 @@ std::string lowercase(std::string_view text);
 // The bytes if they are UTF-8; else with %XX for each one past ASCII, so that different names stay different.
 std::string as_utf8(const std::string& bytes);
 
-// "a, b, c", cut short when there are many.
+// With control characters spelt out, as \n or \x1b, so that a terminal shows them and runs nothing. Those in
+// `kept` stay.
+std::string printable(std::string_view text, std::string_view kept = "");
+
+// "a, b, c", printable, and cut short when there are many.
 std::string listing(const std::vector<std::string>& items);
 
 // The candidate that the fewest edits reach.

@@ -3,6 +3,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "bindings/conversions.h"
+#include "bindings/gil.h"
 
 namespace imgnet::bindings {
 

@@ -1,5 +1,7 @@
 #include "bindings/callbacks.h"
 
+#include "base/text.h"
+
 namespace imgnet::bindings {
 namespace {
 
@@ -10,7 +12,8 @@ constexpr double seconds_between_calls = 0.1;
 // Python raises KeyboardInterrupt inside whichever call is running; the core stops at its next safe point.
 template <typename Call>
 void PythonObserver::in_python(const Call& call) {
-  const py::gil_scoped_acquire gil;
+  if (is_abandoned()) return;
+  const HeldGil gil;
   try {
     call();
   } catch (const py::error_already_set& error) {
@@ -37,7 +40,7 @@ void PythonObserver::finish() noexcept {
 }
 
 void PythonObserver::message(const std::string& text) {
-  in_python([&] { reporter_.attr("message")(to_str(text)); });
+  in_python([&] { reporter_.attr("message")(to_str(printable(text))); });
 }
 
 void PythonObserver::history_written(const std::string& run_folder) {
@@ -45,6 +48,7 @@ void PythonObserver::history_written(const std::string& run_folder) {
 }
 
 bool PythonObserver::stop_requested() {
+  if (is_abandoned()) return true;
   if (since_poll_.seconds() >= seconds_between_calls) {
     since_poll_.restart();
     in_python([] {
@@ -55,7 +59,7 @@ bool PythonObserver::stop_requested() {
 }
 
 at::Tensor decode_with_pillow(const fs::path& path) {
-  const py::gil_scoped_acquire gil;
+  const HeldGil gil;
   const py::object result = py::module_::import("imgnet.images").attr("decode_with_pillow")(path);
   if (py::isinstance<py::str>(result)) throw Error("{}", result.cast<std::string>());
   return result.cast<at::Tensor>().clone();  // freeing NumPy's memory would need the GIL

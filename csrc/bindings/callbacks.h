@@ -37,7 +37,7 @@ at::Tensor decode_with_pillow(const fs::path& path);
 template <typename Work>
 auto observed(py::handle reporter, const Work& work) {
   PythonObserver observer(reporter);
-  const py::gil_scoped_release release;
+  const ReleasedGil release;
   return work(observer);
 }
 

@@ -12,7 +12,6 @@ namespace imgnet::bindings {
 
 namespace py = pybind11;
 using namespace py::literals;
-using without_gil = py::call_guard<py::gil_scoped_release>;
 
 // Messages and class names can quote file names, which need not be UTF-8.
 inline py::str to_str(const std::string& text) { return py::bytes(text).attr("decode")("utf-8", "replace"); }

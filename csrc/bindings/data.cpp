@@ -18,20 +18,32 @@ Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, co
   for (size_t i = 0; i < labels.size(); ++i) {
     dataset.samples.push_back({fmt::format("{}[{}]", dataset.name, i), labels[i], split_named(splits.at(i))});
   }
+  dataset.in_files = false;
   dataset.set_pixels(pixels.contiguous());
   return dataset;
 }
 
-// Each image is its path, class, split and box.
-Dataset dataset_of_boxes(std::string name, std::vector<std::string> classes,
-                         const std::vector<std::tuple<fs::path, int64_t, std::string, Box>>& images,
-                         const std::vector<std::pair<fs::path, std::string>>& skipped,
-                         std::vector<std::string> notes) {
+// Each image is its path, class, split and box, and all of its objects.
+Dataset dataset_of_boxes(
+    std::string name, std::vector<std::string> classes,
+    const std::vector<
+        std::tuple<fs::path, int64_t, std::string, Box, std::vector<std::pair<std::string, Box>>>>& images,
+    const std::vector<std::pair<fs::path, std::string>>& skipped, std::vector<std::string> notes) {
   classes.emplace_back(nothing_class);
   Dataset dataset{
       std::move(name), std::move(classes), {}, {}, std::move(notes), {}, "a file of boxes for each image"};
-  for (const auto& [path, label, split, box] : images)
+  int64_t crowded = 0;
+  for (const auto& [path, label, split, box, objects] : images) {
     dataset.samples.push_back({path, label, split_named(split), box});
+    for (const auto& [kind, place] : objects) dataset.samples.back().objects.push_back({kind, place});
+    crowded += objects.size() > 1 ? 1 : 0;
+  }
+  if (crowded > 0) {
+    dataset.warnings.push_back(
+        fmt::format("{} images have several objects, and the detector learns the largest of each; its mAP "
+                    "counts the rest as missed",
+                    crowded));
+  }
   for (const auto& [path, reason] : skipped) dataset.skipped.push_back({path, reason});
   return dataset;
 }
@@ -49,7 +61,9 @@ void register_data(py::module_& module) {
   py::class_<Dataset>(module, "Dataset")
       .def(py::init(&dataset_of_pixels), "name"_a, "classes"_a, "pixels"_a, "labels"_a, "splits"_a)
       .def_property_readonly("classes", [](const Dataset& self) { return list_of(self.classes, to_str); })
-      .def_property_readonly("notes", [](const Dataset& self) { return list_of(self.notes, to_str); })
+      .def_property_readonly(
+          "notes",
+          [](const Dataset& self) { return list_of(self.notes, to_str) + list_of(self.warnings, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
       .def_static("of_boxes", &dataset_of_boxes, "name"_a, "classes"_a, "images"_a, "skipped"_a, "notes"_a)
       .def("boxes", &Dataset::boxes)

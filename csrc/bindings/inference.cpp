@@ -4,7 +4,6 @@
 #include "infer/stream.h"
 #include "train/evaluation.h"
 #include "train/history.h"
-#include "train/run_folder.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -35,7 +34,7 @@ void register_rows(py::module_& module) {
          std::optional<fs::path> like, py::handle write, const decltype(PredictionStream::on_image)& on_image,
          py::handle reporter) {
         const auto write_bytes = [=](const std::string& rows) {
-          const py::gil_scoped_acquire gil;
+          const HeldGil gil;
           write(py::bytes(rows));
         };
         const PredictionStream stream{std::move(paths), format, std::move(like), write_bytes, on_image};
@@ -52,10 +51,17 @@ void register_inference(py::module_& module) {
   py::class_<Engine>(module, "Engine")
       .def(py::init([](const fs::path& path, std::shared_ptr<Model> custom, const Json& values) {
              const Options options(values);
-             const py::gil_scoped_release release;
+             const ReleasedGil release;
              return Engine(read_model_file(path, std::move(custom)), options);
            }),
            "path"_a, "custom"_a, "options"_a)
+      .def_static(
+          "from_bytes",
+          [](const std::string& bytes, std::shared_ptr<Model> custom, const Json& options) {
+            return Engine(parse_model_file(bytes, std::move(custom)), Options(options));
+          },
+          "bytes"_a, "custom"_a, "options"_a)
+      .def("to_bytes", [](const Engine& self) { return py::bytes(model_file_bytes(self.classifier())); })
       .def_property_readonly("classes", [](const Engine& self) { return Json(self.classifier().classes); })
       .def_property_readonly("architecture",
                              [](const Engine& self) { return self.classifier().architecture; })
@@ -87,13 +93,13 @@ void register_inference(py::module_& module) {
       .def(
           "evaluate",
           [](const Engine& self, const Dataset& dataset, const std::optional<std::string>& split,
-             const fs::path& run, py::handle reporter) {
+             py::handle reporter) {
             return observed(reporter, [&](Observer& observer) {
               const auto chosen = split ? std::optional(split_named(*split)) : std::nullopt;
-              return evaluate(self, dataset, chosen, read_trained_on(run), decode_with_pillow, observer);
+              return evaluate(self, dataset, chosen, decode_with_pillow, observer);
             });
           },
-          "dataset"_a, "split"_a, "run"_a, "reporter"_a)
+          "dataset"_a, "split"_a, "reporter"_a)
       .def(
           "save", [](const Engine& self, const fs::path& path) { write_model_file(path, self.classifier()); },
           "path"_a, without_gil());

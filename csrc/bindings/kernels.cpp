@@ -9,6 +9,10 @@
 namespace imgnet::bindings {
 
 void register_kernels(py::module_& module) {
+  py::enum_<kernels::Activation>(module, "Activation")
+      .value("none", kernels::Activation::none)
+      .value("relu", kernels::Activation::relu)
+      .value("hardswish", kernels::Activation::hardswish);
   module.def("instruction_sets", &kernels::instruction_sets);
   module.def("use_instruction_set", &kernels::use_instruction_set, "name"_a);
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
@@ -37,6 +41,21 @@ void register_kernels(py::module_& module) {
         return kernels::convolve(input, weight, {stride, weight.size(2) / 2, depthwise, pool});
       },
       "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, "bf16"_a = false, without_gil());
+  module.def(
+      "packed_conv",
+      [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool,
+         const std::optional<at::Tensor>& scale, const std::optional<at::Tensor>& bias,
+         const std::optional<at::Tensor>& residual,
+         kernels::Activation activation) -> std::optional<at::Tensor> {
+        const kernels::ConvSpec spec{stride, weight.size(2) / 2, depthwise, pool};
+        const auto choice = kernels::PackedConv::choose(input, weight, spec);
+        if (!choice) return {};
+        const at::Tensor none;
+        return kernels::PackedConv(*choice, weight, spec)
+            .run(input, {scale.value_or(none), bias.value_or(none), residual.value_or(none), activation});
+      },
+      "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, "scale"_a, "bias"_a, "residual"_a,
+      "activation"_a, without_gil());
 }
 
 }  // namespace imgnet::bindings

@@ -24,6 +24,11 @@ void register_models(py::module_& module) {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);
+  module.def("usual_weights", [] {
+    std::vector<std::string> names;
+    for (const auto& entry : usual_weights()) names.push_back(entry.second);
+    return names;
+  });
   module.def("is_detector", [](const Json& values) { return is_detector(Options(values)); }, "options"_a);
   module.def(
       "wrap_module",

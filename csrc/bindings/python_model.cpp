@@ -5,15 +5,14 @@
 namespace imgnet::bindings {
 
 PythonModel::~PythonModel() {
-  const PyGILState_STATE gil = PyGILState_Ensure();
+  const HeldGil gil;
   Py_XDECREF(module_.release().ptr());
-  PyGILState_Release(gil);
 }
 
 at::Tensor PythonModel::forward(const at::Tensor& images) {
   // Plain PyTorch code calls view(), which channels-last memory would break.
   const at::Tensor contiguous = images.contiguous();
-  const py::gil_scoped_acquire gil;
+  const HeldGil gil;
   const py::object scores = module_(contiguous);
   if (!py::isinstance(scores, py::module_::import("torch").attr("Tensor"))) {
     throw UsageError("the model must return a tensor of logits, not a {}.", Py_TYPE(scores.ptr())->tp_name);
@@ -28,17 +27,17 @@ void PythonModel::reseed(uint64_t seed) {
 }
 
 NamedTensors PythonModel::state() const {
-  const py::gil_scoped_acquire gil;
+  const HeldGil gil;
   return module_.attr("state_dict")("keep_vars"_a = true).cast<NamedTensors>();
 }
 
 void PythonModel::train(bool on) {
-  const py::gil_scoped_acquire gil;
+  const HeldGil gil;
   module_.attr("train")(on);
 }
 
 void PythonModel::to(c10::Device device, bool /*non_blocking*/) {
-  const py::gil_scoped_acquire gil;
+  const HeldGil gil;
   module_.attr("to")(device.str());
   device_ = device;
 }

@@ -1,8 +1,7 @@
-#include <pybind11/functional.h>
-
 #include "bindings/callbacks.h"
 #include "train/choices.h"
 #include "train/job.h"
+#include "train/run_folder.h"
 
 namespace imgnet::bindings {
 
@@ -16,16 +15,27 @@ void register_training(py::module_& module) {
       .def_readonly("config", &TrainedRun::config)
       .def_readonly("history", &TrainedRun::history)
       .def_readonly("metrics", &TrainedRun::metrics)
+      .def_readonly("was_finished", &TrainedRun::was_finished)
       .def_property_readonly("summary", [](const TrainedRun& self) { return to_str(summarize(self)); });
 
+  module.def(
+      "saved_options",
+      [](const fs::path& folder) { return saved_options(folder).value_or(Options()).given(); }, "folder"_a);
   module.def(
       "choose_recipe", [](const Dataset& dataset) { return choose_recipe(dataset, decode_with_pillow); },
       "dataset"_a, without_gil());
   module.def(
       "train",
       [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
-         bool write_files, std::shared_ptr<Model> custom, const WeightsFetcher& fetch_weights,
-         const Team& team, py::handle reporter) {
+         bool write_files, std::shared_ptr<Model> custom, py::handle fetch, const Team& team,
+         py::handle reporter) {
+        WeightsFetcher fetch_weights;
+        if (!fetch.is_none()) {
+          fetch_weights = [=](const std::string& name) {
+            const HeldGil gil;
+            return fetch(name).cast<std::pair<fs::path, Json>>();
+          };
+        }
         const Job job{Options(options),  std::move(out),     resume,        write_files,
                       std::move(custom), decode_with_pillow, fetch_weights, team};
         return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });

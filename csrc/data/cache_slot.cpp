@@ -10,6 +10,12 @@
 #include <tuple>
 
 namespace imgnet {
+namespace {
+
+// The photos may be private, whoever can enter the folder.
+constexpr mode_t owner_only = S_IRUSR | S_IWUSR;
+
+}  // namespace
 
 CacheSlot::CacheSlot(const std::string& name)
     : folder_(cache_folder() / "decoded"),
@@ -22,6 +28,7 @@ CacheSlot::~CacheSlot() {
 
 MappedFile CacheSlot::read() const {
   if (access(path_.c_str(), R_OK) != 0) return {};
+  chmod(path_.c_str(), owner_only);
   utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);  // marks it as used
   try {
     return map_file(path_);
@@ -33,7 +40,7 @@ MappedFile CacheSlot::read() const {
 void CacheSlot::lock(Observer& observer) {
   std::error_code shown_below;
   fs::create_directories(folder_.parent_path(), shown_below);
-  mkdir(folder_.c_str(), S_IRWXU);  // the photos may be private
+  mkdir(folder_.c_str(), S_IRWXU);
   lock_ = open_file(fs::path(path_).replace_extension(".lock"), "ae");
   if (!lock_) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
   for (int tries = 0; flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0; ++tries) {
@@ -49,9 +56,8 @@ void CacheSlot::make_room(int64_t size) const {
   std::vector<std::tuple<fs::file_time_type, int64_t, fs::path>> files;
   std::error_code gone;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, gone)) {
-    const fs::path kind = entry.path().extension();
     const auto bytes = static_cast<int64_t>(entry.file_size(gone));
-    if (gone || entry.path() == path_ || (kind != ".pixels" && kind != ".partial")) continue;
+    if (gone || entry.path() == path_ || bytes == 0 || !is_pixel_cache_file(entry.path())) continue;
     files.emplace_back(entry.last_write_time(gone), bytes, entry.path());
   }
   std::ranges::sort(files, std::greater());
@@ -69,7 +75,8 @@ File CacheSlot::begin(int64_t size) {
   std::error_code unknown;
   if (fs::space(folder_, unknown).available < size + spare)
     throw CacheFailure("the disk of {} is too full", folder_.string());
-  File file = open_file(partial_, "w+bxe");
+  File file(fdopen(open(partial_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, owner_only), "w+b"),
+            std::fclose);
   if (!file) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
   begun_ = stays;
   if (!stays) unlink(partial_.c_str());  // it serves this run, and then vanishes

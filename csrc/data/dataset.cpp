@@ -14,7 +14,7 @@
 namespace imgnet {
 namespace {
 
-constexpr std::array<const char*, 3> split_names{"train", "val", "test"};
+constexpr std::array<const char*, 4> split_names{"train", "val", "test", "unused"};
 
 uint64_t size_and_time(const std::string& path) {
   std::error_code unreadable;
@@ -28,7 +28,7 @@ const char* split_name(Split split) { return split_names[static_cast<size_t>(spl
 
 Split split_named(const std::string& name) {
   const auto* const found = std::ranges::find(split_names, name);
-  if (found == split_names.end()) throw UsageError("a split is train, val or test, not \"{}\".", name);
+  if (found >= split_names.end() - 1) throw UsageError("a split is train, val or test, not \"{}\".", name);
   return static_cast<Split>(found - split_names.begin());
 }
 
@@ -61,7 +61,7 @@ std::vector<int64_t> Dataset::class_counts(Split split) const {
 }
 
 Dataset Dataset::select(const std::vector<int64_t>& kept) const {
-  Dataset subset{name, classes, {}, skipped, notes, {}, layout};
+  Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files};
   subset.samples.reserve(kept.size());
   for (const int64_t i : kept) subset.samples.push_back(samples[i]);
   return subset;

@@ -14,7 +14,8 @@
 
 namespace imgnet {
 
-enum class Split : uint8_t { train, val, test };
+// An unused image would have flattered a score.
+enum class Split : uint8_t { train, val, test, unused };
 
 const char* split_name(Split split);
 Split split_named(const std::string& name);
@@ -22,14 +23,21 @@ Split split_named(const std::string& name);
 // The last class of data with boxes: that of background images.
 inline constexpr const char* nothing_class = "";
 
+struct LabelledBox {
+  std::string name;
+  Box box;
+};
+
 struct Sample {
   // For an image that came as an array, a name. Text, since an fs::path takes four times the memory.
   std::string path;
   int64_t label = 0;
   Split split = Split::train;
-  Box box = {};
+  Box box = {};         // the largest object's, whose class is the label
   uint64_t group = 0;   // shared by related images; 0 for none
   uint64_t digest = 0;  // of its pixels, once there are any: equal for identical pictures
+  std::vector<LabelledBox> objects = {};
+  bool seen = false;  // it trained the weights at hand
 };
 
 struct Skipped {
@@ -47,7 +55,9 @@ struct Dataset {
   // uint8, samples x height x width x channels; undefined until decoded. To fit a head, float samples x
   // features.
   at::Tensor pixels;
-  std::string layout = {};  // where the labels came from, in a few words
+  std::string layout = {};                 // where the labels came from, in a few words
+  std::vector<std::string> warnings = {};  // the notes that bear on a score
+  bool in_files = true;
 
   bool has_boxes() const { return !classes.empty() && classes.back() == nothing_class; }
   // float, samples x 4; undefined without boxes.

@@ -32,6 +32,12 @@ Dataset decode(Dataset dataset, ImageShape shape, const FallbackDecoder& fallbac
   }
   const DecodedFiles files = decode_through_cache(dataset, shape, fallback, observer);
   check_losses(dataset, files.failures);
+  const auto held_out = [&](const auto& failure) {
+    return dataset.samples[failure.first].split != Split::train;
+  };
+  if (const int64_t lost = std::ranges::count_if(files.failures, held_out); lost > 0)
+    dataset.warnings.push_back(
+        fmt::format("{} validation or test images cannot be read, and are not scored", lost));
   for (const auto& [i, cause] : files.failures)
     dataset.skipped.push_back({std::exchange(dataset.samples[i].path, ""), cause});
   std::erase_if(dataset.samples, [](const Sample& sample) { return sample.path.empty(); });
@@ -42,6 +48,7 @@ Dataset decode(Dataset dataset, ImageShape shape, const FallbackDecoder& fallbac
 
 void report_reading(const Dataset& decoded, Observer& observer) {
   for (const std::string& note : decoded.notes) observer.message("note: " + note);
+  for (const std::string& warning : decoded.warnings) observer.message("note: " + warning);
   if (decoded.skipped.empty()) return;
   observer.message(fmt::format("note: skipped {} of the files, such as {}: {}", decoded.skipped.size(),
                                decoded.skipped.front().path, decoded.skipped.front().reason));

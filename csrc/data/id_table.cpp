@@ -10,7 +10,6 @@ namespace imgnet {
 namespace {
 
 constexpr size_t max_table_size = 256 << 20;
-constexpr size_t max_columns = 100'000;
 
 std::string heading_key(const std::string& heading) {
   std::string key = lowercase(heading);
@@ -39,7 +38,7 @@ IdColumn try_as_ids(const std::vector<CsvRow>& rows, size_t column, const ImageI
   for (size_t i = 0; i < std::min(rows.size(), tried); ++i) {
     const std::string& cell = rows[i][column];
     if (!seen.insert(cell).second) continue;
-    const std::vector<size_t> found = index.find(cell);
+    const std::span<const size_t> found = index.candidates(unguarded(cell));
     if (found.empty()) {
       result.named |= images.empty() && heads_ids(cell);
       continue;
@@ -80,13 +79,13 @@ std::optional<size_t> find_header(const std::vector<CsvRow>& rows, const IdColum
   return header;
 }
 
-CsvTable read_csv(const fs::path& path) {
+CsvTable read_csv(const fs::path& path, Guards guards) {
   std::error_code shown_on_reading;
   if (fs::file_size(path, shown_on_reading) > max_table_size && !shown_on_reading)
     throw UnsuitableTable("{} is over the limit of {} MiB for a table.", path.string(), max_table_size >> 20);
-  const std::string text = read_file(path);
+  const MappedFile file = map_file(path);
   try {
-    return parse_csv(text);
+    return parse_csv(file.bytes(), guards);
   } catch (const Error& error) {
     throw Error("cannot read {}: {}.", path.string(), error.what());
   }
@@ -94,11 +93,10 @@ CsvTable read_csv(const fs::path& path) {
 
 }  // namespace
 
-IdTable IdTable::read(const fs::path& path, const ImageIndex& images) {
-  auto [separator, rows] = read_csv(path);
+IdTable IdTable::read(const fs::path& path, const ImageIndex& images, Guards guards) {
+  auto [separator, rows] = read_csv(path, guards);
   size_t width = 0;
   for (const CsvRow& row : rows) width = std::max(width, row.cells.size());
-  if (width > max_columns) throw UnsuitableTable("{} has over {} columns.", path.string(), max_columns);
   IdColumn ids = find_ids(rows, width, images, 1000);
   if (ids.images < 100 && rows.size() > 1000)
     ids = find_ids(rows, std::min<size_t>(width, 20), images, SIZE_MAX);

@@ -12,7 +12,7 @@ namespace imgnet {
 // A CSV file with a row for each image.
 struct IdTable {
   // Finds the column that names images, and the header, if there is one. Rows above the header are dropped.
-  static IdTable read(const fs::path& path, const ImageIndex& images);
+  static IdTable read(const fs::path& path, const ImageIndex& images, Guards guards = Guards::removed);
 
   // The column with the earliest of those names that any has; letter case and punctuation do not count.
   std::optional<size_t> column(const std::vector<std::string>& names) const;

@@ -19,12 +19,20 @@ std::vector<std::string> parts_of(const std::string& path) {
   return parts;
 }
 
+std::vector<std::string> parts_of_id(std::string id) {
+  std::ranges::replace(id, '\\', '/');
+  return parts_of(without_zero_fraction(id));
+}
+
 std::string stem_of(const std::string& name) { return name.substr(0, name.rfind('.')); }
 
-uint64_t key_of(const std::string& folder, std::string stem) {
+uint64_t key_of(const std::string& name) {
+  std::string stem = named_like_image(name) ? stem_of(name) : name;
   if (is_whole_number(stem)) stem.erase(0, stem.find_first_not_of('0'));
-  return hash_text(lowercase(folder + '/' + stem));
+  return hash_text(lowercase(stem));
 }
+
+uint64_t within(const std::string& folder, uint64_t key) { return mix(key, hash_text(lowercase(folder))); }
 
 // The greater, the better.
 std::pair<int64_t, int> closeness(const std::vector<std::string>& id, const std::vector<std::string>& file) {
@@ -55,31 +63,43 @@ std::string without_zero_fraction(const std::string& text) {
 ImageIndex::ImageIndex(const std::vector<std::string>& files) : files_(files) {
   for (size_t i = 0; i < files.size(); ++i) {
     const std::vector<std::string> parts = parts_of(files[i]);
-    const std::string stem = named_like_image(parts.at(0)) ? stem_of(parts[0]) : parts[0];
-    by_key_.emplace(key_of("", stem), i);
-    if (parts.size() == 1) continue;
-    by_key_.emplace(key_of(parts[1], stem), i);
-    folders_.insert(lowercase(parts[1]));
+    uint64_t key = key_of(parts.at(0));
+    by_ending_[key].push_back(i);
+    for (size_t level = 1; level < parts.size(); ++level)
+      by_ending_[key = within(parts[level], key)].push_back(i);
+    if (parts.size() > 1) folders_.insert(lowercase(parts[1]));
   }
 }
 
-std::vector<size_t> ImageIndex::find(std::string id) const {
-  std::ranges::replace(id, '\\', '/');
-  const std::vector<std::string> parts = parts_of(without_zero_fraction(id));
+std::span<const size_t> ImageIndex::candidates(const std::string& id) const {
+  const std::vector<std::string> parts = parts_of_id(id);
   if (parts.empty()) return {};
-  const std::string stem = named_like_image(parts[0]) ? stem_of(parts[0]) : parts[0];
-  // A folder that the data has must hold the image: its namesake elsewhere is another picture.
-  const bool placed = parts.size() > 1 && folders_.contains(lowercase(parts[1]));
-  const auto [begin, end] = by_key_.equal_range(key_of(placed ? parts[1] : "", stem));
+  std::span<const size_t> found;
+  uint64_t key = key_of(parts[0]);
+  for (size_t level = 1; by_ending_.contains(key); ++level) {
+    // A folder that the data has must hold the image: its namesake elsewhere is another picture.
+    if (level > 1 || parts.size() == 1 || !folders_.contains(lowercase(parts[1]))) found = by_ending_.at(key);
+    if (level == parts.size()) break;
+    key = within(parts[level], key);
+  }
+  return found;
+}
+
+std::vector<size_t> ImageIndex::find(const std::string& id, const std::string& beside) const {
+  const std::vector<std::string> parts = parts_of_id(id);
+  std::span<const size_t> found = candidates(id);
+  if (found.size() > 1 && !beside.empty()) {
+    const std::span<const size_t> near = candidates(beside + '/' + id);
+    if (!near.empty() && near.size() < found.size()) found = near;
+  }
   std::vector<size_t> best;
   std::pair<int64_t, int> closest{};
-  for (auto entry = begin; entry != end; ++entry) {
-    const auto found = closeness(parts, parts_of(files_[entry->second]));
-    if (found > closest) best.clear();
-    closest = std::max(closest, found);
-    if (found == closest) best.push_back(entry->second);
+  for (const size_t i : found) {
+    const auto fit = closeness(parts, parts_of(files_[i]));
+    if (fit > closest) best.clear();
+    closest = std::max(closest, fit);
+    if (fit == closest) best.push_back(i);
   }
-  std::ranges::sort(best);
   return best;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -14,12 +15,16 @@ class ImageIndex {
   // `files` must outlive the index.
   explicit ImageIndex(const std::vector<std::string>& files);
 
-  // The places in `files` of those that fit best.
-  std::vector<size_t> find(std::string id) const;
+  // The places in `files` of those that share the most of the id's ending. It takes the same time for any
+  // number.
+  std::span<const size_t> candidates(const std::string& id) const;
+  // Of those, the ones that fit best. Namesakes are first looked for from the folder `beside`.
+  std::vector<size_t> find(const std::string& id, const std::string& beside = "") const;
 
  private:
   const std::vector<std::string>& files_;
-  std::unordered_multimap<uint64_t, size_t> by_key_;
+  std::unordered_map<uint64_t, std::vector<size_t>>
+      by_ending_;  // the stem, and each number of folders above it
   std::set<std::string> folders_;
 };
 

@@ -214,7 +214,7 @@ std::vector<std::string> training_classes(const Dataset& dataset) {
 }
 
 std::vector<std::string> named_classes(std::vector<std::string> classes) {
-  std::erase(classes, nothing_class);
+  if (classes.back() == nothing_class) classes.pop_back();
   return classes;
 }
 
@@ -237,6 +237,10 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
           "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
           "Add training images for it, or remove its images.",
           sample.path, name, listing(named_classes(classes)));
+    }
+    for (LabelledBox& object : sample.objects) {
+      const auto alike = caseless.find(lowercase(object.name));
+      if (!exact.contains(object.name) && alike != caseless.end()) object.name = classes[alike->second];
     }
   }
   dataset.classes = classes;

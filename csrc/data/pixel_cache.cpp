@@ -13,7 +13,7 @@
 
 #include "base/random.h"
 #include "data/cache_slot.h"
-#include "machine/hardware.h"
+#include "machine/memory.h"
 
 namespace imgnet {
 namespace {

@@ -23,13 +23,6 @@ Box near_to(const Box& box, Random& random) {
   return moved;
 }
 
-float shared_area(const Box& a, const Box& b) {
-  const auto along = [&](int axis) {
-    return std::max(0.F, std::min(a[axis + 2], b[axis + 2]) - std::max(a[axis], b[axis]));
-  };
-  return along(0) * along(1);
-}
-
 // Ever smaller squares are tried, until one shows little of the box.
 Box away_from(const Box& box, Random& random) {
   float reach = 0.3F + random.within(0.15F);

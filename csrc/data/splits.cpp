@@ -2,120 +2,172 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <numeric>
-#include <regex>
-#include <set>
-#include <unordered_map>
 
 #include "base/random.h"
+#include "base/text.h"
+#include "data/groups.h"
+#include "data/holdout.h"
 
 namespace imgnet {
 namespace {
 
-std::string file_name(const Sample& sample) { return sample.path.substr(sample.path.rfind('/') + 1); }
+using Group = std::vector<int64_t>;
 
-void set_aside(Dataset& dataset, double fraction, Split split, uint64_t seed) {
-  std::vector<Sample>& samples = dataset.samples;
-  std::vector<int64_t> remaining = dataset.class_counts(Split::train);
-  std::vector<int64_t> goal = remaining;
-  for (int64_t& count : goal) count -= std::lround(fraction * static_cast<double>(count));
+bool is_held_out(const Sample& sample) { return sample.split == Split::val || sample.split == Split::test; }
+bool is_training(const Sample& sample) { return sample.split == Split::train; }
+bool is_validating(const Sample& sample) { return sample.split == Split::val; }
+bool is_testing(const Sample& sample) { return sample.split == Split::test; }
 
-  auto groups = related_samples(dataset);
-  Random(seed, Draw::split).shuffle(groups);
-  for (auto& group : groups) {
-    std::erase_if(group, [&](int64_t i) { return samples[i].split != Split::train; });
-    std::map<int64_t, int64_t> counts;
-    for (const int64_t i : group) ++counts[samples[i].label];
-    const bool wanted = std::ranges::all_of(counts, [&](const auto& entry) {
-      return remaining[entry.first] > std::max(goal[entry.first], entry.second);
-    });
-    if (!wanted) continue;
-    for (const int64_t i : group) {
-      samples[i].split = split;
-      --remaining[samples[i].label];
-    }
-  }
+template <typename Test>
+int64_t count_in(const Dataset& dataset, const Group& group, const Test& test) {
+  return std::ranges::count_if(group, [&](int64_t i) { return std::invoke(test, dataset.samples[i]); });
 }
+
+class Splitter {
+ public:
+  Splitter(Dataset& dataset, const SplitPlan& plan)
+      : dataset_(dataset),
+        plan_(plan),
+        groups_(related_samples(dataset)),
+        or_groups_(std::ranges::any_of(dataset.samples, &Sample::group) ? ", or share their groups" : "") {}
+
+  void run() {
+    for (Sample& sample : dataset_.samples) {
+      if (plan_.test_fraction > 0 || (plan_.val_fraction == 0 && is_validating(sample)))
+        sample.split = Split::train;
+    }
+    leave_out_seen();
+    leave_out_crossing();
+    if (plan_.test_fraction > 0) set_aside(plan_.test_fraction, Split::test);
+    if (plan_.val_fraction > 0 && dataset_.indices(Split::val).empty())
+      set_aside(plan_.val_fraction / (1 - plan_.test_fraction), Split::val);
+    for (const Split split : {Split::val, Split::test}) warn_of_missing_classes(split);
+  }
+
+ private:
+  template <typename... Args>
+  void warn(fmt::format_string<Args...> format, Args&&... args) {
+    dataset_.warnings.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  // Leaves out the samples that are `unwanted`, in each group that has a `cause`. Returns how many.
+  template <typename Unwanted, typename Cause>
+  int64_t leave_out(const Unwanted& unwanted, const Cause& is_cause, const char* reason) {
+    int64_t count = 0;
+    for (const Group& group : groups_) {
+      const auto cause =
+          std::ranges::find_if(group, [&](int64_t i) { return std::invoke(is_cause, dataset_.samples[i]); });
+      for (size_t i = 0; cause != group.end() && i < group.size(); ++i) {
+        Sample& sample = dataset_.samples[group[i]];
+        if (!unwanted(sample)) continue;
+        sample.split = Split::unused;
+        dataset_.skipped.push_back(
+            {sample.path, fmt::format(fmt::runtime(reason), dataset_.samples[*cause].path)});
+        ++count;
+      }
+    }
+    return count;
+  }
+
+  void leave_out_seen() {
+    if (const int64_t count =
+            leave_out(is_held_out, &Sample::seen, "not scored, since {} trained the starting weights"))
+      warn("{} validation or test images trained the starting weights, and are not scored", count);
+  }
+
+  // The training copies go, unless a class would then keep too little to learn from.
+  void leave_out_crossing() {
+    const std::vector<int64_t> totals = dataset_.class_counts(Split::train);
+    std::vector<int64_t> kept = totals;
+    for (const Group& group : groups_) {
+      if (count_in(dataset_, group, is_held_out) == 0) continue;
+      for (const int64_t i : group)
+        kept[dataset_.samples[i].label] -= is_training(dataset_.samples[i]) ? 1 : 0;
+    }
+    const auto is_needed = [&](const Sample& sample) {
+      return is_training(sample) && 10 * kept[sample.label] < totals[sample.label];
+    };
+    if (const int64_t count =
+            leave_out(is_held_out, is_needed, "not scored, as a copy or relative of the training image {}")) {
+      warn(
+          "{} validation or test images are copies of training images{}; they are not scored, since training "
+          "needs its own",
+          count, or_groups_);
+    }
+    const int64_t leaked = count_leaked(dataset_);
+    if (const int64_t count =
+            leave_out(is_training, is_held_out, "left out of training, as a copy or relative of {}")) {
+      warn(
+          "{} validation or test images are copies of training images{}; those {} training images are left "
+          "out",
+          leaked, or_groups_, count);
+    }
+    if (const int64_t count =
+            leave_out(is_validating, is_testing, "left out of validation, as a copy or relative of {}"))
+      warn("{} validation images are copies of test images{}, and are left out", count, or_groups_);
+  }
+
+  void set_aside(double fraction, Split split) {
+    Groups free = groups_;
+    Random(plan_.seed, Draw::split).shuffle(free);
+    const size_t barred =
+        std::erase_if(free, [&](const Group& group) { return count_in(dataset_, group, &Sample::seen) > 0; });
+    std::vector<ClassCounts> counts;
+    for (Group& group : free) {
+      std::erase_if(group, [&](int64_t i) { return !is_training(dataset_.samples[i]); });
+      counts.emplace_back();
+      for (const int64_t i : group) ++counts.back()[dataset_.samples[i].label];
+    }
+    const auto pool = static_cast<double>(dataset_.indices(Split::train).size());
+    const std::vector<bool> chosen = choose_holdout(counts, dataset_.class_counts(Split::train), fraction);
+    for (size_t group = 0; group < free.size(); ++group) {
+      for (const int64_t i : free[group]) dataset_.samples[i].split = chosen[group] ? split : Split::train;
+    }
+    const auto held = static_cast<double>(dataset_.indices(split).size());
+    if (barred > 0)
+      warn("the {} split is drawn only from images that did not train the starting weights",
+           split_name(split));
+    if (std::ssize(groups_) < std::ssize(dataset_.samples) &&
+        std::abs(held - fraction * pool) > fraction * pool / 3 + 10)
+      warn("related images stay together, so the {} split has {:.0f}% of them, not {:.0f}%",
+           split_name(split), 100 * held / pool, 100 * fraction);
+  }
+
+  void warn_of_missing_classes(Split split) {
+    const std::vector<int64_t> counts = dataset_.class_counts(split);
+    const std::vector<int64_t> training = dataset_.class_counts(Split::train);
+    std::vector<std::string> missing;
+    for (size_t label = 0; label < counts.size(); ++label) {
+      if (counts[label] == 0 && training[label] > 0 && !dataset_.classes[label].empty())
+        missing.push_back(dataset_.classes[label]);
+    }
+    if (!missing.empty() && std::ranges::max(counts) > 0)
+      warn("the {} score says nothing of {} classes that the split lacks: {}", split_name(split),
+           missing.size(), listing(missing));
+  }
+
+  Dataset& dataset_;
+  SplitPlan plan_;
+  Groups groups_;
+  const char* or_groups_;
+};
 
 }  // namespace
 
-void group_by_pattern(Dataset& dataset, const std::string& pattern) {
-  if (pattern == "none" || std::ranges::any_of(dataset.samples, &Sample::group)) return;
-  std::regex expression;
-  try {
-    expression.assign(pattern);
-  } catch (const std::regex_error& error) {
-    throw UsageError("group \"{}\" is neither a column of the labels nor a regular expression ({}).", pattern,
-                     error.what());
-  }
-  std::set<uint64_t> groups;
-  for (Sample& sample : dataset.samples) {
-    // A pattern with a slash looks at the folders too.
-    const std::string name = pattern.find('/') == std::string::npos ? file_name(sample) : sample.path;
-    std::smatch match;
-    if (std::regex_search(name, match, expression))
-      sample.group = hash_text(match.str(match.size() > 1 ? 1 : 0));
-    groups.insert(sample.group);
-  }
-  if (groups.size() == 1) {
-    throw UsageError(
-        "group \"{}\" is no column of the labels, and as a pattern it does not tell names such as {} apart.\n"
-        "For names like p12_left.jpg, the pattern is '^(p\\d+)_'.",
-        pattern, file_name(dataset.samples.front()));
-  }
-}
-
-std::vector<std::vector<int64_t>> related_samples(const Dataset& dataset) {
-  const int64_t count = std::ssize(dataset.samples);
-  std::vector<int64_t> parent(count);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](int64_t i) {
-    while (parent[i] != i) i = parent[i] = parent[parent[i]];
-    return i;
-  };
-  std::unordered_map<uint64_t, int64_t> first_with;
-  for (int64_t i = 0; i < count; ++i) {
-    const auto join = [&](uint64_t key) {
-      const int64_t target = root(first_with.try_emplace(key, i).first->second);
-      parent[root(i)] = target;
-    };
-    const Sample& sample = dataset.samples[i];
-    join(sample.digest);
-    if (sample.group != 0) join(sample.group);
-    const std::string name = file_name(sample);
-    if (const size_t mark = name.find(".rf."); mark != std::string::npos)
-      join(mix(hash_text(name.substr(0, mark)), sample.label));
-  }
-  std::vector<std::vector<int64_t>> groups(count);
-  for (int64_t i = 0; i < count; ++i) groups[root(i)].push_back(i);
-  std::erase_if(groups, [](const auto& group) { return group.empty(); });
-  return groups;
-}
-
-void choose_validation(Dataset& dataset, double fraction, uint64_t seed) {
-  std::vector<Sample>& samples = dataset.samples;
-  const std::vector<int64_t> given = dataset.indices(Split::val);
-  if (fraction == 0) {
-    for (const int64_t i : given) samples[i].split = Split::train;
-  }
-  if (fraction > 0 && given.empty()) set_aside(dataset, fraction, Split::val, seed);
-}
-
-void split_anew(Dataset& dataset, double val_fraction, double test_fraction, uint64_t seed) {
-  for (Sample& sample : dataset.samples) sample.split = Split::train;
-  set_aside(dataset, test_fraction, Split::test, seed);
-  set_aside(dataset, val_fraction / (1 - test_fraction), Split::val, seed);
-}
+void make_splits(Dataset& dataset, const SplitPlan& plan) { Splitter(dataset, plan).run(); }
 
 int64_t count_leaked(const Dataset& dataset) {
   int64_t leaked = 0;
-  for (const auto& group : related_samples(dataset)) {
-    const int64_t training =
-        std::ranges::count_if(group, [&](int64_t i) { return dataset.samples[i].split == Split::train; });
-    if (training > 0) leaked += std::ssize(group) - training;
+  for (const Group& group : related_samples(dataset)) {
+    if (count_in(dataset, group, is_training) > 0) leaked += count_in(dataset, group, is_held_out);
   }
   return leaked;
+}
+
+int64_t count_independent(const Dataset& dataset, Split split) {
+  return std::ranges::count_if(related_samples(dataset), [&](const Group& group) {
+    return count_in(dataset, group, [&](const Sample& sample) { return sample.split == split; }) > 0;
+  });
 }
 
 }  // namespace imgnet

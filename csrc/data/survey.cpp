@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "data/groups.h"
 #include "data/layout.h"
-#include "data/splits.h"
 
 namespace imgnet {
 namespace {
@@ -69,6 +69,7 @@ Json describe_group(const Dataset& dataset, const std::vector<int64_t>& group) {
 Json survey(Dataset dataset, const Options& options, const FallbackDecoder& fallback, Observer& observer) {
   group_by_pattern(dataset, options.text("group"));
   const Json sizes = describe_sizes(read_sizes(dataset, fallback, observer));
+  dataset.notes.insert(dataset.notes.end(), dataset.warnings.begin(), dataset.warnings.end());
   Json report{{"layout", dataset.layout},
               {"images", dataset.samples.size()},
               {"classes", named_classes(dataset.classes)},

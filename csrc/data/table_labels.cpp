@@ -21,9 +21,10 @@ class TableJoiner {
   void add(const LabelTable& labels, const ImageIndex& index) {
     const IdTable& table = labels.table();
     const size_t skipped_before = dataset_.skipped.size();
+    const std::string beside = table.path.parent_path().lexically_proximate(root_);
     for (const CsvRow& row : table.rows) {
       const std::optional<Split> split = labels.split(row);
-      const std::vector<size_t> images = narrow_down(index.find(row[table.ids]), table.path, split);
+      const std::vector<size_t> images = narrow_down(index.find(row[table.ids], beside), table.path, split);
       if (images.size() > 1) {
         throw Error("{}, line {}: {} could be {} or {}.\nGive its folder and extension too.",
                     table.path.string(), row.line, row[table.ids], files_[images[0]], files_[images[1]]);

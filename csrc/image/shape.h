@@ -1,6 +1,9 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+
+#include "base/json.h"
 
 namespace imgnet {
 
@@ -10,7 +13,11 @@ struct ImageShape {
   int64_t width = 0;
 
   int64_t values() const { return channels * height * width; }
-  bool operator==(const ImageShape&) const = default;
+  auto operator<=>(const ImageShape&) const = default;
 };
+
+// As the fields channels, height and width. Values that no option could have are an error.
+Json shape_to_json(ImageShape shape);
+ImageShape shape_from_json(const Json& json);
 
 }  // namespace imgnet

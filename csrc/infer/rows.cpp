@@ -5,9 +5,16 @@
 #include <cmath>
 
 #include "base/csv.h"
+#include "base/text.h"
 #include "data/layout.h"
 
 namespace imgnet {
+namespace {
+
+// JSON escapes the other control characters by itself, and has no \x for delete.
+std::string json_line(const Json& row) { return printable(to_text(row), "\x7f") + '\n'; }
+
+}  // namespace
 
 RowFormat::RowFormat(const Classifier& classifier, std::string form, bool probabilities, bool frames)
     : form_(std::move(form)), boxes_(classifier.finds_boxes()), frames_(frames) {
@@ -36,7 +43,9 @@ std::string RowFormat::row(const fs::path& path, const Prediction& prediction,
     cells.push_back(prediction.box ? fmt::format("{:.1f}", (*prediction.box)[side]) : "");
   for (size_t i = 0; i < classes_.size() && (read || csv); ++i)
     cells.push_back(read ? (csv ? "" : classes_[i] + "=") + share(prediction.probabilities[i]) : "");
-  return csv ? csv_line(cells) : fmt::format("{}\n", fmt::join(cells, "\t"));
+  if (csv) return csv_line(cells);
+  for (std::string& cell : cells) cell = printable(cell);
+  return fmt::format("{}\n", fmt::join(cells, "\t"));
 }
 
 std::string RowFormat::json_row(const fs::path& path, const Prediction& prediction,
@@ -47,7 +56,7 @@ std::string RowFormat::json_row(const fs::path& path, const Prediction& predicti
   row["confidence"] = prediction.error.empty() ? Json(prediction.confidence) : Json();
   if (!prediction.error.empty()) {
     row["error"] = prediction.error;
-    return to_text(row) + '\n';
+    return json_line(row);
   }
   if (boxes_) row["box"] = nullptr;
   for (int side = 0; prediction.box && side < 4; ++side)
@@ -58,7 +67,7 @@ std::string RowFormat::json_row(const fs::path& path, const Prediction& predicti
     for (size_t i = 0; i < classes_.size(); ++i)
       shares.emplace_back(classes_[i], prediction.probabilities[i]);
   }
-  return to_text(row) + '\n';
+  return json_line(row);
 }
 
 }  // namespace imgnet

@@ -11,6 +11,7 @@ class RowFormat {
   // `form` is text, csv or json. With `frames`, CSV and text have a column for a video's frame numbers.
   RowFormat(const Classifier& classifier, std::string form, bool probabilities, bool frames = false);
 
+  bool shows_probabilities() const { return !classes_.empty(); }
   std::string header() const;
   std::string row(const fs::path& path, const Prediction& prediction,
                   std::optional<int64_t> frame = {}) const;

@@ -10,8 +10,9 @@ namespace imgnet {
 // Results with the ids, order and columns of a competition's sample file.
 class Submission {
  public:
+  // With `probabilities`, a lone column gets a probability whatever the sample has there.
   Submission(const fs::path& sample, const std::vector<std::string>& files,
-             const std::vector<std::string>& classes);
+             const std::vector<std::string>& classes, bool probabilities);
 
   // The image of each row. Where none has the id, a path that cannot be read.
   const std::vector<std::string>& files() const { return files_; }
@@ -20,7 +21,7 @@ class Submission {
 
  private:
   using Filler = std::function<std::string(const Prediction&)>;
-  Filler filler_for(size_t column, const std::vector<std::string>& classes) const;
+  Filler filler_for(size_t column, const std::vector<std::string>& classes, bool probabilities) const;
 
   IdTable table_;
   std::vector<std::string> files_;

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "machine/fork.h"
+
 namespace imgnet::kernels {
 namespace {
 
@@ -30,7 +32,7 @@ class BufferPool final : public c10::Allocator {
   }
 
   c10::DataPtr allocate(size_t size) override {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(shared_state_mutex());
     std::unique_ptr<Buffer> buffer;
     if (const auto found = idle_.find(size); found != idle_.end() && !found->second.empty()) {
       buffer = std::move(found->second.back());
@@ -47,7 +49,7 @@ class BufferPool final : public c10::Allocator {
   }
 
   void add_users(int change) {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(shared_state_mutex());
     users_ += change;
     if (users_ == 0) idle_.clear();
   }
@@ -61,11 +63,10 @@ class BufferPool final : public c10::Allocator {
   static void give_back(void* context) {
     std::unique_ptr<Buffer> buffer(static_cast<Buffer*>(context));
     BufferPool& pool = instance();
-    const std::scoped_lock lock(pool.mutex_);
+    const std::scoped_lock lock(shared_state_mutex());
     if (pool.users_ > 0) pool.idle_[buffer->size].push_back(std::move(buffer));
   }
 
-  std::mutex mutex_;
   std::unordered_map<size_t, std::vector<std::unique_ptr<Buffer>>> idle_;
   int users_ = 0;
 };

@@ -82,6 +82,7 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels) {
 }
 
 ScopedBf16Products::ScopedBf16Products(bool allowed) : previous_(std::exchange(bf16_allowed, allowed)) {}
+bool ScopedBf16Products::allowed() { return bf16_allowed; }
 ScopedBf16Products::~ScopedBf16Products() { bf16_allowed = previous_; }
 
 const simd::Table* with_allowed_precision(const simd::Table* table) {

@@ -36,6 +36,9 @@ class ScopedBf16Products {
   ScopedBf16Products& operator=(const ScopedBf16Products&) = delete;
   ~ScopedBf16Products();
 
+  // For handing on to other threads.
+  static bool allowed();
+
  private:
   bool previous_;
 };

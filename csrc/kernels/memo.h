@@ -2,6 +2,9 @@
 
 #include <memory>
 #include <mutex>
+#include <utility>
+
+#include "machine/fork.h"
 
 namespace imgnet::kernels {
 
@@ -11,16 +14,16 @@ class Memo {
  public:
   template <typename Make>
   std::shared_ptr<const Value> get(const Key& key, const Make& make) {
-    const std::scoped_lock lock(mutex_);
-    if (value_ == nullptr || key != key_) {
-      value_ = std::make_shared<const Value>(make());
-      key_ = key;
-    }
-    return value_;
+    if (const std::scoped_lock lock(shared_state_mutex()); value_ != nullptr && key == key_) return value_;
+    std::shared_ptr<const Value> made = std::make_shared<const Value>(make());
+    std::shared_ptr<const Value> stale;  // freed once the lock is, since its buffers may need it
+    const std::scoped_lock lock(shared_state_mutex());
+    stale = std::exchange(value_, made);
+    key_ = key;
+    return made;
   }
 
  private:
-  std::mutex mutex_;
   Key key_{};
   std::shared_ptr<const Value> value_;
 };

@@ -7,6 +7,7 @@
 #include "data/layout.h"
 #include "image/codecs.h"
 #include "infer/engine.h"
+#include "machine/fork.h"
 
 namespace imgnet {
 namespace {
@@ -39,7 +40,9 @@ std::vector<Prediction> predict_quietly(const Engine& engine, const std::vector<
 Predictor::Predictor(const fs::path& model, const std::string& device, int threads)
     : engine_(std::make_shared<Engine>(read_model_file(model),
                                        Options(Json{{"device", device}, {"threads", threads}}))),
-      classes_(named_classes(engine_->classifier().classes)) {}
+      classes_(named_classes(engine_->classifier().classes)) {
+  prepare_for_forks();
+}
 
 Prediction Predictor::predict(const fs::path& file) const {
   Prediction prediction = predict(std::vector{file}).front();

@@ -4,7 +4,6 @@
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <sched.h>
-#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <climits>
@@ -60,14 +59,6 @@ bool has_fast_bf16_vectors() {
 #else
   return false;
 #endif
-}
-
-int64_t memory_limit() {
-  struct sysinfo machine{};
-  sysinfo(&machine);
-  const auto installed = static_cast<int64_t>((machine.totalram + machine.totalswap) * machine.mem_unit);
-  int64_t quota = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> quota ? std::min(quota, installed) : installed;
 }
 
 ScopedThreads::ScopedThreads(int64_t requested)

@@ -16,9 +16,6 @@ bool has_fast_bf16(c10::Device device);
 // Whether a CPU's vector instructions are known to gain from it too; Intel's CPUs may owe their speed to AMX.
 bool has_fast_bf16_vectors();
 
-// The most memory that this process could have, in bytes.
-int64_t memory_limit();
-
 // Sets torch's thread count, and puts the caller's back afterwards. 0 takes what the process may use.
 class ScopedThreads {
  public:

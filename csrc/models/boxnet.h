@@ -26,7 +26,7 @@ class BoxNet : public Finder {
   };
 
   Guess locate(const at::Tensor& images) override;
-  Reading read(const at::Tensor& crops) override { return {reader_(crops)}; }
+  Reading read(const at::Tensor& crops, int64_t /*images*/) override { return {reader_(crops)}; }
   Tower add_tower(const std::string& name, ImageShape input, const std::vector<Convolution>& convolutions,
                   int64_t outputs);
 

@@ -74,8 +74,10 @@ at::Tensor in_cache_sized_groups(const at::Tensor& images,
   std::vector<at::Tensor> parts =
       images.tensor_split(std::min(count, at::divup(count, threads * group) * threads));
   std::atomic<int64_t> next = 0;
+  const bool bf16 = kernels::ScopedBf16Products::allowed();
   at::parallel_for(0, std::ssize(parts), 1, [&](int64_t /*begin*/, int64_t /*end*/) {
     const at::NoGradGuard also_in_this_thread;
+    const kernels::ScopedBf16Products as_the_caller(bf16);
     for (int64_t i = next++; i < std::ssize(parts); i = next++) parts[i] = body(parts[i]);
   });
   return at::cat(parts);

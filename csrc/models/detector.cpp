@@ -37,6 +37,10 @@ Detector::Detector(ImageShape input, int64_t classes, const Options& options)
       familiarity_(
           add("familiarity", std::make_shared<Familiarity>(middle_width + fine_width + coarse_width))),
       mirrored_(options["views"] == "mirrored") {
+  if (options.flag("judge")) {
+    judge_ = add("judge", std::make_shared<MobileNetV3>(input, 0));
+    judge_->freeze(INT64_MAX);
+  }
   if (!mirrored_ && options["views"] != "single")
     throw UsageError("a detector's views are single or mirrored.");
   if (std::min(input.height, input.width) < 2) throw UsageError("a detector needs a size of 2 or more.");
@@ -65,11 +69,13 @@ void Detector::freeze(int64_t stages) {
 
 NamedTensors Detector::starting_state(NamedTensors source) const {
   NamedTensors reader = tensors_under(source, "reader.");
-  if (reader.empty()) {  // a classifier's weights serve both parts
+  if (reader.empty()) {  // a classifier's weights serve every part
     reader = std::exchange(source, state());
     const NamedTensors backbone = reader_->starting_state(reader);
     for (const auto& entry : locator_->state()) {
-      if (backbone.contains(entry.first)) source["locator." + entry.first] = backbone.at(entry.first);
+      if (!backbone.contains(entry.first)) continue;
+      source["locator." + entry.first] = backbone.at(entry.first);
+      if (judge_) source["judge." + entry.first] = backbone.at(entry.first);
     }
   }
   for (const auto& [name, tensor] : reader_->starting_state(reader)) source["reader." + name] = tensor;
@@ -77,14 +83,16 @@ NamedTensors Detector::starting_state(NamedTensors source) const {
   return source;
 }
 
-Finder::Reading Detector::read(const at::Tensor& crops) {
+Finder::Reading Detector::read(const at::Tensor& crops, int64_t images) {
   const std::vector<at::Tensor> outputs = reader_->outputs_from(middle_stage, crops);
-  return {reader_->head().project(outputs.back()),
-          is_training() ? at::Tensor() : familiarity_->forward(summarize_maps(outputs))};
+  const at::Tensor logits = reader_->head().project(outputs.back());
+  if (is_training()) return {logits};
+  return {logits,
+          familiarity_->forward(judge_ ? describe(crops.narrow(0, 0, images)) : summarize_maps(outputs))};
 }
 
-at::Tensor Detector::describe(const at::Tensor& images, const at::Tensor& boxes) const {
-  return summarize_maps(reader_->outputs_from(middle_stage, crop_to(images, boxes)));
+at::Tensor Detector::describe(const at::Tensor& crops) const {
+  return summarize_maps((judge_ ? judge_ : reader_)->outputs_from(middle_stage, crops));
 }
 
 Guess Detector::locate(const at::Tensor& images) {

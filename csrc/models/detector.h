@@ -19,16 +19,19 @@ class Detector : public Finder {
   void freeze(int64_t stages) override;
   NamedTensors starting_state(NamedTensors source) const override;
 
-  // What familiarity() judges, for the contents of those boxes.
-  at::Tensor describe(const at::Tensor& images, const at::Tensor& boxes) const;
+  // What familiarity() judges, for what crop_to returns.
+  at::Tensor describe(const at::Tensor& crops) const;
   const Familiarity& familiarity() const { return *familiarity_; }
 
  private:
   Guess locate(const at::Tensor& images) override;
-  Reading read(const at::Tensor& crops) override;
+  Reading read(const at::Tensor& crops, int64_t images) override;
   ConvUnit add_unit(const std::string& name, int64_t inputs, int64_t kernel, kernels::Activation activation);
 
   std::shared_ptr<MobileNetV3> locator_, reader_;
+  // Or null. Tuning makes the reader forget other things, so that a cat looks as familiar to it as a backlit
+  // hand.
+  std::shared_ptr<MobileNetV3> judge_;
   ConvUnit from_fine_, from_coarse_, first_, second_;
   std::shared_ptr<Layer> cells_;
   std::shared_ptr<Familiarity> familiarity_;

@@ -22,12 +22,12 @@ at::Tensor Familiarity::log_distances(const at::Tensor& rows) const {
 void Familiarity::fit(const at::Tensor& training, const at::Tensor& held_out) const {
   mean_.copy_(training.mean(0));
   const auto [energies, directions] = principal_directions(training - mean_);
-  whitening_.copy_(directions * (energies + 0.1 * energies.mean() + 1e-12).rsqrt());
-  // Even odds lie four deviations out, and past every held-out object but the strangest hundredth.
+  whitening_.copy_(directions * (energies + 0.03 * energies.mean() + 1e-12).rsqrt());
+  // Even odds lie three deviations out, and past every held-out object but the strangest hundredth.
   const at::Tensor distances = log_distances(held_out);
   const at::Tensor deviation = distances.std().clamp_min(0.1);
-  slope_.copy_(2 / deviation);
-  bias_.copy_(slope_ * at::maximum(distances.mean() + 4 * deviation, distances.quantile(0.99) + deviation));
+  slope_.copy_(3 / deviation);
+  bias_.copy_(slope_ * at::maximum(distances.mean() + 3 * deviation, distances.quantile(0.99)));
 }
 
 }  // namespace imgnet

@@ -28,7 +28,7 @@ Guess Finder::guess(const at::Tensor& images, const at::Tensor& regions) {
   Guess guess = locate(images);
   std::vector<at::Tensor> crops;
   for (const at::Tensor& part : regions.split(images.size(0))) crops.push_back(crop_to(images, part));
-  guess.scores = with_nothing(read(at::cat(crops)).logits);
+  guess.scores = with_nothing(read(at::cat(crops), images.size(0)).logits);
   return guess;
 }
 
@@ -50,7 +50,7 @@ at::Tensor Finder::find(const at::Tensor& images, bool mirrored_too) {
   const at::Tensor boxes = at::cat({corners.amin(1), corners.amax(1)}, 1);
 
   const at::Tensor crops = crop_to(images, boxes.detach());
-  const Reading reading = read(mirrored_too ? with_mirror_images(crops) : crops);
+  const Reading reading = read(mirrored_too ? with_mirror_images(crops) : crops, count);
   if (reading.familiarity.defined()) gates.push_back(over_views(reading.familiarity));
   at::Tensor scores = with_nothing(over_views(reading.logits)).log_softmax(1);
   // There is an object only if every part says so.

@@ -14,6 +14,7 @@ class Finder : public Model {
   Guess guess(const at::Tensor& images, const at::Tensor& regions) override;
   bool repeats_exactly() const override { return true; }
   CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
+  at::Tensor crop_to(const at::Tensor& images, const at::Tensor& regions) const;
 
  protected:
   struct Reading {
@@ -23,10 +24,10 @@ class Finder : public Model {
 
   // Fills a Guess's boxes, and its presence if it has several cells.
   virtual Guess locate(const at::Tensor& images) = 0;
-  virtual Reading read(const at::Tensor& crops) = 0;
+  // The first `images` crops are one for each image, and any others are further views.
+  virtual Reading read(const at::Tensor& crops, int64_t images) = 0;
 
   at::Tensor find(const at::Tensor& images, bool mirrored_too);
-  at::Tensor crop_to(const at::Tensor& images, const at::Tensor& regions) const;
 
  private:
   int64_t crop_side_;

@@ -16,6 +16,7 @@ namespace {
 struct ModelKind {
   std::pair<int64_t, int64_t> sides;
   std::shared_ptr<Model> (*make)(const Options&, ImageShape, int64_t);
+  WholeSides whole = {};
 };
 
 template <typename Net>
@@ -40,15 +41,15 @@ std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*in
 
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {{64, 64}, construct<ConvNet>}},
+      {"convnet", {{55, 55}, construct<ConvNet>, {39, 16}}},
       {"mlp", {{32, 32}, construct<Mlp>}},
-      {"vgg", {{64, 64}, construct<Vgg>}},
-      {"fastnet", {{32, 128}, construct<FastNet>}},
+      {"vgg", {{64, 64}, construct<Vgg>, {32, 32}}},
+      {"fastnet", {{32, 128}, construct<FastNet>, {32, 32}}},
       {"mobilenetv3", {{128, 224}, construct<MobileNetV3>}},
       {"resnet18", {{128, 224}, construct_resnet<18>}},
       {"resnet50", {{128, 224}, construct_resnet<50>}},
       {"detector", {{128, 384}, construct<Detector>}},
-      {"boxnet", {{416, 416}, construct<BoxNet>}},
+      {"boxnet", {{432, 432}, construct<BoxNet>, {176, 64}}},
       {"custom", {{64, 64}, refuse_custom}},
   };
   return kinds;
@@ -73,6 +74,8 @@ Json architecture_of(const Options& options) {
 }
 
 std::pair<int64_t, int64_t> usual_sides(const Options& options) { return kind_of(options).sides; }
+
+WholeSides whole_sides(const Options& options) { return kind_of(options).whole; }
 
 bool is_detector(const Options& options) {
   return options["model"] == "detector" || options["model"] == "boxnet";

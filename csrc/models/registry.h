@@ -17,6 +17,16 @@ Json architecture_of(const Options& options);
 // When size is auto, the model takes the images' own side within this range.
 std::pair<int64_t, int64_t> usual_sides(const Options& options);
 
+// The sides of which the model reads every pixel. At others, its strides and pools round down.
+struct WholeSides {
+  int64_t least = 1, step = 1;
+
+  int64_t nearest(int64_t side) const {
+    return least + std::max<int64_t>(0, side - least + step / 2) / step * step;
+  }
+};
+WholeSides whole_sides(const Options& options);
+
 // Whether the model finds a box as well as a class.
 bool is_detector(const Options& options);
 

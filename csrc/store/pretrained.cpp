@@ -1,8 +1,10 @@
 #include "store/pretrained.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/errors.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "models/registry.h"
 #include "store/model_file.h"
@@ -28,26 +30,37 @@ std::string recognize(const NamedTensors& tensors, const fs::path& path) {
       path.string(), listing(known));
 }
 
-// timm keeps a config.json beside the weights, which says how they want their pixels.
-void read_timm_config(const fs::path& path, Pretrained& pretrained) {
-  const Json config = fs::exists(path) ? Json::parse(read_file(path, 1 << 24), nullptr, false) : Json();
-  if (!config.is_object() || !config.contains("pretrained_cfg")) return;
-  try {
-    const auto architecture = config.at("architecture").get<std::string>();
-    if (architecture.starts_with("tf_"))
-      throw Error("{} pads its images otherwise than imgnet does.", architecture);
-    Preprocessing& wanted = pretrained.preprocessing;
-    config["pretrained_cfg"].at("mean").get_to(wanted.mean);
-    config["pretrained_cfg"].at("std").get_to(wanted.deviation);
-    wanted.check();
-  } catch (const std::exception& error) {
-    throw Error("{} cannot be used: {}", path.string(), error.what());
+// Nets that differ in padding or pooling, or in how they want their pixels, can have the same tensors.
+void apply_timm_config(const Json& config, Pretrained& pretrained) {
+  const auto architecture = config.at("architecture").get<std::string>();
+  const std::string& usual = usual_weights().at(pretrained.architecture["model"]);
+  if (!usual.starts_with("timm/" + architecture + ".") || !config.value("model_args", Json()).empty()) {
+    throw Error("{} has the tensors of {}, but computes otherwise with them.\nUse weights such as {}.",
+                architecture, pretrained.architecture["model"].get<std::string>(), usual);
   }
+  Preprocessing& wanted = pretrained.preprocessing;
+  config.at("pretrained_cfg").at("mean").get_to(wanted.mean);
+  config["pretrained_cfg"].at("std").get_to(wanted.deviation);
+  wanted.check();
+}
+
+// In the hub's cache, a file's place names its model. timm leaves no config.json there.
+Json config_beside(const fs::path& weights) {
+  const fs::path file = weights.parent_path() / "config.json";
+  const Json config = fs::exists(file) ? Json::parse(read_file(file, 1 << 24), nullptr, false) : Json();
+  if (config.contains("pretrained_cfg")) return config;
+  const auto name = Pattern("cache", "/models--timm--([^/]+)/").find_in(fs::absolute(weights));
+  if (!name || std::ranges::count(std::views::values(usual_weights()), "timm/" + *name) > 0) return {};
+  throw Error(
+      "{0} has no config.json beside it, which says how it wants its pixels.\nPut "
+      "https://huggingface.co/timm/{1}/"
+      "resolve/main/config.json there, or pass --weights timm/{1} to `imgnet train`.",
+      weights.string(), *name);
 }
 
 }  // namespace
 
-Pretrained read_pretrained(const fs::path& path) {
+Pretrained read_pretrained(const fs::path& path, const Json& config) {
   if (!fs::is_directory(path)) {
     TensorFile file = read_safetensors(path);
     if (!file.metadata.contains("imgnet")) {
@@ -55,12 +68,18 @@ Pretrained read_pretrained(const fs::path& path) {
                             {{"model", recognize(file.tensors, path)}},
                             {{}, {0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}}};  // ImageNet's
       pretrained.tensors = std::move(file.tensors);
-      read_timm_config(path.parent_path() / "config.json", pretrained);
+      const Json known = config.is_null() ? config_beside(path) : config;
+      try {
+        if (!known.is_null()) apply_timm_config(known, pretrained);
+      } catch (const std::exception& error) {
+        throw Error("{} cannot be used: {}", path.string(), error.what());
+      }
       return pretrained;
     }
   }
   const Classifier earlier = read_model_file(path);
-  return {earlier.model->state(), earlier.architecture, earlier.preprocessing};
+  return {earlier.model->state(), architecture_of(Options(earlier.architecture)), earlier.preprocessing,
+          earlier.trained_on};
 }
 
 }  // namespace imgnet

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/json.h"
 #include "data/preprocessing.h"
+#include "data/trained_on.h"
 #include "models/model.h"
 
 namespace imgnet {
@@ -14,9 +15,11 @@ struct Pretrained {
   NamedTensors tensors;
   Json architecture;
   Preprocessing preprocessing;  // its shape is empty where any size will do
+  TrainedOn trained_on = {};
 };
 
 // `path` is a run folder, a model file, or timm's safetensors file of a model that imgnet has.
-Pretrained read_pretrained(const fs::path& path);
+// `config` is what timm's config.json says of such a file; by default, the one beside it is read.
+Pretrained read_pretrained(const fs::path& path, const Json& config = {});
 
 }  // namespace imgnet

@@ -59,6 +59,30 @@ at::Tensor read_tensor(const nlohmann::json& entry, const MappedFile& file, std:
   return tensor;
 }
 
+void serialize(const TensorFile& file,
+               const std::function<void(const std::vector<std::string_view>&)>& write) {
+  Json header{{"__metadata__", file.metadata}};
+  std::vector<at::Tensor> row_major;
+  std::vector<std::string_view> parts(2);
+  size_t offset = 0;
+  for (const auto& [name, tensor] : file.tensors) {
+    const auto* const type = std::ranges::find(type_names, tensor.scalar_type(), &TypeName::second);
+    if (type == type_names.end()) throw Error("cannot save \"{}\", a tensor of {}.", name, tensor.toString());
+    const at::Tensor& stored = row_major.emplace_back(tensor.detach().cpu().contiguous());
+    header[name] = {{"dtype", type->first},
+                    {"shape", stored.sizes().vec()},
+                    {"data_offsets", {offset, offset + stored.nbytes()}}};
+    parts.emplace_back(static_cast<const char*>(stored.const_data_ptr()), stored.nbytes());
+    offset += stored.nbytes();
+  }
+  std::string text = to_text(header);
+  text.resize((text.size() + 7) / 8 * 8, ' ');
+  const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{text.size()});
+  parts[0] = {size.data(), size.size()};
+  parts[1] = text;
+  write(parts);
+}
+
 }  // namespace
 
 TensorFile parse_safetensors(const MappedFile& bytes) {
@@ -98,26 +122,19 @@ TensorFile read_safetensors(const fs::path& path) {
 }
 
 void write_safetensors(const fs::path& path, const TensorFile& file) {
-  Json header{{"__metadata__", file.metadata}};
-  std::vector<at::Tensor> row_major;
-  std::vector<std::string_view> parts(2);
-  size_t offset = 0;
-  for (const auto& [name, tensor] : file.tensors) {
-    const auto* const type = std::ranges::find(type_names, tensor.scalar_type(), &TypeName::second);
-    if (type == type_names.end()) throw Error("cannot save \"{}\", a tensor of {}.", name, tensor.toString());
-    const at::Tensor& stored = row_major.emplace_back(tensor.detach().cpu().contiguous());
-    header[name] = {{"dtype", type->first},
-                    {"shape", stored.sizes().vec()},
-                    {"data_offsets", {offset, offset + stored.nbytes()}}};
-    parts.emplace_back(static_cast<const char*>(stored.const_data_ptr()), stored.nbytes());
-    offset += stored.nbytes();
-  }
-  std::string text = to_text(header);
-  text.resize((text.size() + 7) / 8 * 8, ' ');
-  const auto size = std::bit_cast<std::array<char, 8>>(uint64_t{text.size()});
-  parts[0] = {size.data(), size.size()};
-  parts[1] = text;
-  replace_file(path, parts);
+  serialize(file, [&](const std::vector<std::string_view>& parts) { replace_file(path, parts); });
+}
+
+std::string safetensors_bytes(const TensorFile& file) {
+  std::string bytes;
+  serialize(file, [&](const std::vector<std::string_view>& parts) {
+    for (const std::string_view part : parts) bytes += part;
+  });
+  return bytes;
+}
+
+bool has_format(const fs::path& path, const std::string& kind) {
+  return read_safetensors(path).metadata["imgnet"] == kind;
 }
 
 void stamp_format(TensorFile& file, const std::string& kind, int version) {

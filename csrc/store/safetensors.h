@@ -20,6 +20,10 @@ TensorFile read_safetensors(const fs::path& path);
 TensorFile parse_safetensors(const MappedFile& bytes);
 
 void write_safetensors(const fs::path& path, const TensorFile& file);
+std::string safetensors_bytes(const TensorFile& file);
+
+// Whether it is imgnet's own, of that kind. A file that cannot be read throws.
+bool has_format(const fs::path& path, const std::string& kind);
 
 // Marks a file as imgnet's own, of that kind and version.
 void stamp_format(TensorFile& file, const std::string& kind, int version);

@@ -1,33 +1,56 @@
 #include "train/average_precision.h"
 
-#include <ATen/ATen.h>
+#include <algorithm>
+#include <unordered_map>
 
 namespace imgnet {
+namespace {
 
-std::array<double, 10> mean_average_precisions(const at::Tensor& probabilities, const at::Tensor& overlaps,
-                                               const at::Tensor& targets) {
-  const at::Tensor bars = (at::arange(10, at::kDouble) * 0.05 + 0.5).unsqueeze(1);
-  const at::Tensor close_enough = overlaps.cpu().ge(bars);
-  const at::Tensor recall_levels = (at::arange(101, at::kDouble) * 0.01).expand({10, -1}).contiguous();
-  const at::Tensor ranks = at::arange(1, targets.numel() + 1, at::kDouble);
-  at::Tensor sum = at::zeros({10}, at::kDouble);
-  int64_t present = 0;
-  for (int64_t label = 0; label < probabilities.size(1); ++label) {
-    const at::Tensor members = targets.cpu().eq(label);
-    const auto count = members.sum().item<double>();
-    if (count == 0) continue;
-    const at::Tensor order =
-        probabilities.select(1, label).cpu().argsort(/*stable=*/true, 0, /*descending=*/true);
-    const at::Tensor found = close_enough.logical_and(members).index_select(1, order).cumsum(1, at::kDouble);
-    // The best precision at that recall or beyond; 0 for a recall that is never reached.
-    const at::Tensor best =
-        at::constant_pad_nd(std::get<0>((found / ranks).flip(1).cummax(1)).flip(1), {0, 1});
-    sum += best.gather(1, at::searchsorted(found / count, recall_levels)).mean(1);
-    ++present;
+using TruthsByImage = std::unordered_map<int64_t, std::vector<size_t>>;
+
+// The precision at each hit, as the found boxes, the surest first, claim the true ones that they overlap
+// most.
+std::vector<double> precision_at_hits(const std::vector<ScoredBox>& found,
+                                      const std::vector<ScoredBox>& truths, const TruthsByImage& by_image,
+                                      double least_iou) {
+  std::vector<double> precisions;
+  std::vector<bool> claimed(truths.size());
+  for (double tries = 0; const ScoredBox& guess : found) {
+    ++tries;
+    const auto candidates = by_image.find(guess.image);
+    if (candidates == by_image.end()) continue;
+    std::pair<double, size_t> best{-1, 0};
+    for (const size_t i : candidates->second) {
+      const double shared = shared_area(guess.box, truths[i].box);
+      if (!claimed[i]) best = std::max(best, {shared / (area(guess.box) + area(truths[i].box) - shared), i});
+    }
+    if (best.first < least_iou) continue;
+    claimed[best.second] = true;
+    precisions.push_back(static_cast<double>(precisions.size() + 1) / tries);
   }
-  std::array<double, 10> means{};
-  std::copy_n((sum / std::max<int64_t>(present, 1)).const_data_ptr<double>(), means.size(), means.begin());
-  return means;
+  return precisions;
+}
+
+}  // namespace
+
+std::array<double, 10> average_precisions(std::vector<ScoredBox> found,
+                                          const std::vector<ScoredBox>& truths) {
+  std::ranges::stable_sort(found, std::greater(), &ScoredBox::score);
+  TruthsByImage by_image;
+  for (size_t i = 0; i < truths.size(); ++i) by_image[truths[i].image].push_back(i);
+  std::array<double, 10> results{};
+  for (int bar = 0; bar < std::ssize(results); ++bar) {
+    std::vector<double> precisions = precision_at_hits(found, truths, by_image, 0.5 + 0.05 * bar);
+    // At each of 101 levels of recall, the best precision there or beyond.
+    for (size_t i = precisions.size(); i-- > 1;)
+      precisions[i - 1] = std::max(precisions[i - 1], precisions[i]);
+    size_t hits = 1;
+    for (int level = 0; level <= 100; ++level) {
+      while (static_cast<double>(hits) / static_cast<double>(truths.size()) < 0.01 * level) ++hits;
+      if (hits <= precisions.size()) results[bar] += precisions[hits - 1] / 101;
+    }
+  }
+  return results;
 }
 
 }  // namespace imgnet

@@ -1,15 +1,22 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <array>
+#include <cstdint>
+#include <vector>
+
+#include "image/box.h"
 
 namespace imgnet {
 
-// COCO's mean average precision at overlaps of 0.5, 0.55 and so on to 0.95, over the classes present. Each
-// image's one box counts as a detection of every class, with that class's probability. `probabilities` lacks
-// the class for nothing, and `overlaps` are those of the found boxes with the true ones.
-std::array<double, 10> mean_average_precisions(const at::Tensor& probabilities, const at::Tensor& overlaps,
-                                               const at::Tensor& targets);
+// Of one class.
+struct ScoredBox {
+  int64_t image;
+  Box box;
+  float score = 0;
+};
+
+// COCO's average precision for one class, at an IoU of 0.5, 0.55 and so on to 0.95. `truths` must not be
+// empty.
+std::array<double, 10> average_precisions(std::vector<ScoredBox> found, const std::vector<ScoredBox>& truths);
 
 }  // namespace imgnet

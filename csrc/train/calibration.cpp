@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "data/lighting.h"
 #include "models/detector.h"
 #include "train/test_loop.h"
 
@@ -35,19 +36,24 @@ void calibrate_detector(const Classifier& classifier, const Dataset& decoded, co
   auto& detector = dynamic_cast<Detector&>(*classifier.model);
   detector.eval();
   const Loader loader(decoded, classifier.preprocessing, placement);
-  const auto describe_objects = [&](Split split) {
+  const auto describe_objects = [&](Split split, int round) {
     std::vector<int64_t> objects = decoded.indices(split);
     std::erase_if(objects, [&](int64_t i) { return is_empty(decoded.samples[i].box); });
     Random(0, Draw::sample).shuffle(objects);
-    objects.resize(std::min<size_t>(objects.size(), 2000));
+    objects.resize(std::min<size_t>(objects.size(), 1000));
     const Pass pass = loader.in_order(objects, scoring_batch_size(decoded.shape(), placement.device));
     return compute_rows(pass, observer, [&](const Batch& batch) {
-      return detector.describe(batch.images, pass.boxes().narrow(0, batch.start, batch.images.size(0)));
+      const at::Tensor crops =
+          detector.crop_to(batch.images, pass.boxes().narrow(0, batch.start, batch.images.size(0)));
+      const uint64_t seed = Random(0, Draw::augmentation, round, batch.start).bits();
+      return detector.describe(round == 0 ? crops : relight(crops, classifier.preprocessing, seed));
     });
   };
-  const at::Tensor held_out = describe_objects(Split::val);
-  if (held_out.defined() && held_out.size(0) >= fewest_to_choose_by)
-    detector.familiarity().fit(describe_objects(Split::train), held_out);
+  const at::Tensor held_out = describe_objects(Split::val, 1);
+  if (!held_out.defined() || held_out.size(0) < fewest_to_choose_by) return;
+  // A change of light must not make an object strange, so both sides are seen in many lights.
+  detector.familiarity().fit(at::cat({describe_objects(Split::train, 0), describe_objects(Split::train, 2)}),
+                             at::cat({held_out, describe_objects(Split::val, 3)}));
 }
 
 }  // namespace imgnet

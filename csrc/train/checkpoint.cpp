@@ -24,7 +24,7 @@ void write_checkpoint(const fs::path& path, const Position& position, const Tens
   write_safetensors(path, file);
 }
 
-Position read_checkpoint(const fs::path& path, const std::string& data_digest, const TensorGroups& groups) {
+Position read_position(const fs::path& path) {
   TensorFile file = read_safetensors(path);
   check_format(file, path, "checkpoint", checkpoint_format_version);
   Position position;
@@ -36,14 +36,13 @@ Position read_checkpoint(const fs::path& path, const std::string& data_digest, c
   if (position.step < 0 || position.kept_epoch < 0 || position.kept_epoch >= std::ssize(position.history)) {
     throw Error("{} is damaged: its position is impossible.", path.string());
   }
-  if (position.data_digest != data_digest) {
-    throw Error(
-        "cannot resume {}: the data differs. It was {}, and is now {}.\nGive the same data, or a new out "
-        "folder.",
-        path.parent_path().string(), position.data_digest, data_digest);
-  }
+  return position;
+}
+
+Position read_checkpoint(const fs::path& path, const TensorGroups& groups) {
+  Position position = read_position(path);
   try {
-    copy_tensors(file.tensors, flatten(groups));
+    copy_tensors(read_safetensors(path).tensors, flatten(groups));
   } catch (const Error& error) {
     throw Error("cannot resume {}: the model differs: {}", path.parent_path().string(), error.what());
   }

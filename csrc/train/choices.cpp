@@ -116,6 +116,7 @@ ImageShape choose_shape(const Dataset& dataset, const Options& options, const Fa
     const auto [smallest, largest] = usual_sides(options);
     const int64_t own = smallest == largest ? largest : (typical_side(dataset, fallback) + 31) / 32 * 32;
     chosen = natural_shape(dataset, std::clamp(own, smallest, largest), fallback);
+    for (int64_t* const side : {&chosen->height, &chosen->width}) *side = whole_sides(options).nearest(*side);
   }
   return {options.integer("channels"), chosen->height, chosen->width};
 }
@@ -140,6 +141,7 @@ void choose_for_data(Dataset& decoded, Options& options) {
   settle(options, "validate_every", std::clamp(std::ceil(2.2 * validating / count), 1.0, 1000.0));
   if (options["model"] == "detector") {
     settle(options, "views", options.flag("flip") ? "mirrored" : "single");
+    settle(options, "judge", options["weights"] != "none" && options.flag("calibrate"));
     settle(options, "epochs", std::clamp(std::lround(detector_samples / count), 3L, 60L));
   }
   if (!begins_with_head(options)) settle(options, "epochs", scratch_epochs(decoded));

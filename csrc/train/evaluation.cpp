@@ -11,7 +11,7 @@
 namespace imgnet {
 
 Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split> split,
-              const std::vector<uint64_t>& trained_on, const FallbackDecoder& fallback, Observer& observer) {
+              const FallbackDecoder& fallback, Observer& observer) {
   const ScopedThreads threads(engine.threads());
   const kernels::ScopedBufferReuse reuse;
   const Split chosen = split.value_or(std::ranges::max(dataset.samples, {}, &Sample::split).split);
@@ -27,7 +27,9 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
     throw Error("{} has {}boxes, and so does not suit this model.", dataset.name,
                 part.has_boxes() ? "" : "no ");
   match_classes(part, classifier.classes);
+  const at::Tensor arrays = part.pixels;
   part = decode(std::move(part), engine.shape(), fallback, observer);
+  classifier.trained_on.mark_seen(part, arrays, fallback, observer);
   report_reading(part, observer);
 
   const Loader loader(part, classifier.preprocessing, {engine.device()});
@@ -35,16 +37,15 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
   std::vector<int64_t> rows = part.indices(chosen);
   const Pass pass = loader.in_order(rows, batch_size);
   const at::Tensor scores = predicted_scores(*classifier.model, pass, observer);
-  Json metrics = full_metrics(scores, pass, classifier);
+  Json metrics = full_metrics(scores, pass, classifier, part);
 
-  const size_t seen = std::erase_if(
-      rows, [&](int64_t i) { return std::ranges::binary_search(trained_on, part.samples[i].digest); });
+  const size_t seen = std::erase_if(rows, [&](int64_t i) { return part.samples[i].seen; });
   if (seen == 0) return metrics;
   metrics["training_images"] = seen;
   if (rows.empty()) return metrics;
   const Pass unseen = loader.in_order(rows, batch_size);
   metrics["unseen"] =
-      full_metrics(scores.index_select(0, unseen.indices().to(scores.device())), unseen, classifier);
+      full_metrics(scores.index_select(0, unseen.indices().to(scores.device())), unseen, classifier, part);
   return metrics;
 }
 

@@ -8,9 +8,9 @@ namespace imgnet {
 
 // Scores one split of labelled data, whose classes are matched to the model's by name. With no split named,
 // takes the test split, or else the validation split, or else everything. Returns what full_metrics does. If
-// some images are among `trained_on`, a sorted list of digests, adds their number, `training_images`, and the
+// some images trained the model, adds their number, `training_images`, and the
 // scores of the rest, `unseen`.
 Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split> split,
-              const std::vector<uint64_t>& trained_on, const FallbackDecoder& fallback, Observer& observer);
+              const FallbackDecoder& fallback, Observer& observer);
 
 }  // namespace imgnet

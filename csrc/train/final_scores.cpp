@@ -1,6 +1,7 @@
 #include "train/final_scores.h"
 
 #include "base/csv.h"
+#include "data/splits.h"
 #include "models/network.h"
 #include "train/calibration.h"
 #include "train/test_loop.h"
@@ -30,6 +31,23 @@ std::string prediction_rows(const at::Tensor& device_outputs, const Pass& pass, 
   return rows;
 }
 
+// A gap counts if it is over 5 points, and over 2.5 of its standard errors.
+std::optional<std::string> describe_gap(const Json& metrics) {
+  if (!metrics.contains("val") || !metrics.contains("test")) return {};
+  const auto [val, test] =
+      std::pair<double, double>(metrics["val"]["balanced_accuracy"], metrics["test"]["balanced_accuracy"]);
+  const auto variance = [&](double score, const char* split) {
+    return score * (1 - score) / metrics[split]["count"].get<double>();
+  };
+  if (std::abs(val - test) < std::max(0.05, 2.5 * std::sqrt(variance(val, "val") + variance(test, "test"))))
+    return {};
+  return fmt::format(
+      "validation scores {:.1f}% and the test {:.1f}%, a wider gap than chance explains; {}", 100 * val,
+      100 * test,
+      val > test ? "the test images differ from the training images, so expect the lower score on new ones"
+                 : "the test images are easier, so do not count on the higher score");
+}
+
 }  // namespace
 
 FinalScores score_kept_weights(const Trainer& trainer, const Classifier& classifier, const Dataset& decoded,
@@ -50,8 +68,14 @@ FinalScores score_kept_weights(const Trainer& trainer, const Classifier& classif
       dynamic_cast<Network&>(model).scale_scores(factor);
       scores = scores * factor;
     }
-    result.metrics[split_name(split)] = full_metrics(scores, pass, classifier);
+    result.metrics[split_name(split)] = full_metrics(scores, pass, classifier, decoded);
     result.rows += prediction_rows(scores, pass, classifier, decoded);
+    result.metrics["independent"][split_name(split)] = count_independent(decoded, split);
+  }
+  result.metrics["warnings"] = decoded.warnings;
+  if (const auto gap = describe_gap(result.metrics)) {
+    result.metrics["warnings"].push_back(*gap);
+    observer.message("note: " + *gap);
   }
   return result;
 }

@@ -5,14 +5,17 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "data/decoding.h"
+#include "data/groups.h"
 #include "data/layout.h"
 #include "data/splits.h"
 #include "kernels/buffers.h"
 #include "machine/hardware.h"
+#include "machine/memory.h"
 #include "models/registry.h"
 #include "train/choices.h"
 #include "train/final_scores.h"
 #include "train/head.h"
+#include "train/resumption.h"
 #include "train/starting_weights.h"
 #include "train/time_budget.h"
 #include "train/trainer.h"
@@ -52,27 +55,48 @@ Dataset with_listed_classes(Dataset dataset, const Options& options) {
   return dataset;
 }
 
-Dataset prepare_data(Dataset found, ImageShape shape, Options& options, const Job& job, Observer& observer) {
-  group_by_pattern(found, options.text("group"));
+// A lower bound: the weights, their gradients, a momentum and the kept copy, and one batch.
+void check_memory(const Model& model, ImageShape shape, const Options& options, const Dataset& found) {
+  if (options["device"] != "cpu") return;
+  const int64_t batch = options["batch_size"] == "auto" ? 1 : options.integer("batch_size");
+  int64_t bytes = 4 * shape.values() * std::min(batch, std::ssize(found.samples));
+  for (const auto& [name, tensor] : model.state()) bytes += 4 * static_cast<int64_t>(tensor.nbytes());
+  if (bytes <= memory_limit()) return;
+  throw Error("{} at {} needs over {:.1f} GB of memory, and there are {:.1f}.\nLower size or batch_size.",
+              options.text("model"), options.text("size"), static_cast<double>(bytes) / 1e9,
+              static_cast<double>(memory_limit()) / 1e9);
+}
+
+// `resumed` is the folder of a run that goes on, for the leader.
+Dataset prepare_data(Dataset found, ImageShape shape, Options& options, const TrainedOn& earlier,
+                     std::optional<const RunFolder*> resumed, const Job& job, Observer& observer) {
+  // A resumed run keeps its splits, whatever the pattern misses.
+  if (!resumed) group_by_pattern(found, options.text("group"));
+  const at::Tensor arrays = found.pixels;
   Dataset dataset = decode(std::move(found), shape, job.fallback, observer);
   check_trainable(dataset);
+  if (!resumed) earlier.mark_seen(dataset, arrays, job.fallback, observer);
   if (options["val_fraction"] == "auto") options.set("val_fraction", choose_val_fraction(dataset));
-  if (options.number("test_fraction") > 0) {
-    split_anew(dataset, options["val_fraction"], options["test_fraction"], options["seed"]);
-  } else {
-    choose_validation(dataset, options["val_fraction"], options["seed"]);
-  }
-  if (const int64_t leaked = count_leaked(dataset); leaked > 0) {
-    dataset.notes.push_back(
-        fmt::format("{} validation or test images are copies of training images{}, which flatters the score",
-                    leaked, options["group"] == "none" ? "" : " or in their groups"));
+  const std::vector<Skipped> unread = dataset.skipped;
+  make_splits(dataset, {options["val_fraction"], options["test_fraction"], options["seed"]});
+  if (resumed) {
+    dataset.skipped = unread;
+    restore_splits(dataset, *resumed, job.team);
   }
   const int64_t validating = std::ssize(dataset.indices(Split::val));
   if (validating < fewest_to_choose_by && options.text("keep") == "best" &&
-      options.number("val_fraction") > 0) {
-    dataset.notes.push_back(
+      options.number("val_fraction") > 0 && !resumed) {
+    dataset.warnings.push_back(
         fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept{}",
                     validating, options.flag("calibrate") ? ", and confidences are not calibrated" : ""));
+  }
+  const WholeSides whole = whole_sides(options);
+  if (whole.step > 1 && options["model"] != "fastnet" &&
+      (whole.nearest(shape.height) != shape.height || whole.nearest(shape.width) != shape.width)) {
+    dataset.notes.push_back(
+        fmt::format("at {}, {} does not read the right and bottom edges; at {}x{} it reads every pixel",
+                    options.text("size"), options.text("model"), whole.nearest(shape.height),
+                    whole.nearest(shape.width)));
   }
   choose_for_data(dataset, options);
   report_reading(dataset, observer);
@@ -94,10 +118,14 @@ void check_output(const Classifier& classifier, const at::Tensor& pixels) {
 Classifier make_classifier(const Dataset& dataset, const Options& options, const Job& job,
                            const std::optional<Pretrained>& pretrained) {
   const c10::Device device = choose_device(options.text("device"));
-  Classifier classifier{job.custom_model, architecture_of(options), dataset.classes,
+  Classifier classifier{job.custom_model,
+                        architecture_of(options),
+                        dataset.classes,
                         pretrained ? pretrained->preprocessing.at_shape(dataset.shape())
                                    : Preprocessing::fit(dataset, options.text("normalize")),
-                        options.number("threshold")};
+                        options.number("threshold"),
+                        pretrained ? pretrained->trained_on : TrainedOn()};
+  classifier.trained_on.add_training_images(dataset);
   if (job.custom_model) {
     classifier.model->to(device);
     check_output(classifier, dataset.pixels.slice(0, 0, 2).to(device));
@@ -174,6 +202,22 @@ void check_same_data(const Dataset& dataset, const Team& team) {
         leaders, own);
 }
 
+// Whatever was saved into it since then stays.
+TrainedRun finished_run(const RunFolder* folder, const Options& options, const Job& job, Observer& observer) {
+  observer.message("the run has already finished, and stays as it is");
+  Json record;
+  if (folder != nullptr) {
+    record = {folder->metrics(), history_rows(read_position(folder->checkpoint_file()).history)};
+    if (job.custom_model) read_model_file(folder->model_file(), job.custom_model);
+  }
+  record = Json::parse(job.team.leaders(to_text(record)));
+  if (job.custom_model) {
+    for (const auto& [name, tensor] : job.custom_model->state()) job.team.copy_from_leader(tensor);
+  }
+  return {job.team.leaders(folder != nullptr ? folder->path() : ""), options.all(), record[1], record[0],
+          true};
+}
+
 TrainedRun train_in(const RunFolder* folder, const Dataset& given, const Job& job, Observer& observer) {
   const Stopwatch stopwatch;
   const Team& team = job.team;
@@ -198,10 +242,15 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& given, const Job& jo
       !job.custom_model && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
     const auto trial = make_model(options, shape, std::ssize(found.classes));
     if (pretrained) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
+    check_memory(*trial, shape, options, found);
   }
 
-  const Dataset dataset = prepare_data(std::move(found), shape, options, job, observer);
+  const Dataset dataset =
+      prepare_data(std::move(found), shape, options, pretrained ? pretrained->trained_on : TrainedOn(),
+                   resuming ? std::optional(folder) : std::nullopt, job, observer);
   check_same_data(dataset, team);
+  if (team.any(folder != nullptr && folder->is_finished()))
+    return finished_run(folder, options, job, observer);
   options = agreed_options(options, team);
   const Classifier classifier = make_classifier(dataset, options, job, std::exchange(pretrained, {}));
   choose_precision(options, *classifier.model);
@@ -218,7 +267,7 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& given, const Job& jo
                     observer);
     options = agreed_options(options, team);
   }
-  if (folder != nullptr && !resuming) folder->write_setup(options, dataset);
+  if (folder != nullptr && !resuming) folder->write_setup(options, dataset, classifier.trained_on);
 
   Trainer trainer(classifier, dataset, options, placement, folder, observer);
   const Position& position = trainer.run(start);
@@ -229,10 +278,10 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& given, const Job& jo
   if (folder != nullptr) {
     folder->write_history(position.history);
     folder->write_predictions(rows, classifier.finds_boxes());
-    folder->write_metrics(metrics);
     fs::remove(folder->features_file());
+    folder->write_metrics(metrics);
   }
-  return {team.leaders(folder != nullptr ? folder->path() : ""), classifier, options.all(),
+  return {team.leaders(folder != nullptr ? folder->path() : ""), options.all(),
           history_rows(position.history), metrics};
 }
 

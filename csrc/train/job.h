@@ -27,8 +27,8 @@ struct Job {
 
 struct TrainedRun {
   fs::path folder;
-  Classifier classifier;
   Json config, history, metrics;
+  bool was_finished = false;  // before this call, which changed nothing
 };
 
 // The shape that `options` give that data.

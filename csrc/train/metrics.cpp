@@ -44,6 +44,32 @@ Metrics metrics_of(const at::Tensor& predictions, const at::Tensor& outputs, con
   return metrics;
 }
 
+// An image's one box counts as a detection of every class, with that class's probability.
+Json mean_average_precisions(const at::Tensor& probabilities, const at::Tensor& boxes, const Pass& pass,
+                             const Dataset& dataset) {
+  std::map<std::string, std::vector<ScoredBox>> truths;
+  for (int64_t image = 0; image < pass.size(); ++image) {
+    for (const auto& [name, box] : dataset.samples[pass.indices().const_data_ptr<int64_t>()[image]].objects)
+      truths[name].push_back({image, box});
+  }
+  double at_half = 0;
+  double at_all = 0;
+  for (const auto& [name, objects] : truths) {
+    const int64_t label = std::ranges::find(dataset.classes, name) - dataset.classes.begin();
+    std::vector<ScoredBox> found;
+    for (int64_t image = 0; label < std::ssize(dataset.classes) && image < pass.size(); ++image) {
+      const auto box = boxes.accessor<float, 2>()[image];
+      found.push_back(
+          {image, {box[0], box[1], box[2], box[3]}, probabilities.accessor<float, 2>()[image][label]});
+    }
+    const auto precisions = average_precisions(std::move(found), objects);
+    at_half += precisions.front() / static_cast<double>(truths.size());
+    at_all += std::reduce(precisions.begin(), precisions.end()) /
+              static_cast<double>(precisions.size() * truths.size());
+  }
+  return {{"map50", at_half}, {"map50_95", at_all}};
+}
+
 }  // namespace
 
 void to_json(nlohmann::json& json, const Metrics& metrics) {
@@ -63,17 +89,14 @@ Metrics measure(const at::Tensor& outputs, const Pass& pass) {
   return pass.size() == 0 ? Metrics() : metrics_of(class_scores(outputs, pass).argmax(1), outputs, pass);
 }
 
-Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier) {
+Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier,
+                  const Dataset& dataset) {
   const at::Tensor& targets = pass.targets();
   const at::Tensor probabilities = class_scores(outputs, pass).softmax(1);
   const at::Tensor predictions = classifier.choose(probabilities);
   Json metrics = nlohmann::json(metrics_of(predictions, outputs, pass));
-  if (pass.boxes().defined()) {
-    const auto means =
-        mean_average_precisions(probabilities.slice(1, 0, -1), overlaps_of(outputs, pass), targets);
-    metrics["map50"] = means.front();
-    metrics["map50_95"] = std::reduce(means.begin(), means.end()) / static_cast<double>(means.size());
-  }
+  if (pass.boxes().defined())
+    metrics.update(mean_average_precisions(probabilities.cpu(), outputs.slice(1, -4).cpu(), pass, dataset));
   metrics["majority"] = at::bincount(targets).max().item<double>() / static_cast<double>(targets.numel());
   const at::Tensor recall = recall_by_class(predictions, targets);
   for (int64_t label = 0; label < recall.numel(); ++label) {

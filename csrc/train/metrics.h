@@ -32,7 +32,8 @@ Metrics measure(const at::Tensor& outputs, const Pass& pass);
 
 // The same under the classifier's threshold, with `recall` by class name; `majority`, the accuracy of always
 // guessing the commonest class; and a detector's `map50` and `map50_95`.
-Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier);
+Json full_metrics(const at::Tensor& outputs, const Pass& pass, const Classifier& classifier,
+                  const Dataset& dataset);
 
 // A pass's results so far. They stay on the device: reading them would stall a GPU.
 struct Totals {

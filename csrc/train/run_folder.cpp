@@ -12,6 +12,7 @@
 #include "base/csv.h"
 #include "base/errors.h"
 #include "store/model_file.h"
+#include "store/safetensors.h"
 
 namespace imgnet {
 namespace {
@@ -23,7 +24,8 @@ constexpr const char* skipped_name = "skipped.csv";
 constexpr const char* history_name = "history.csv";
 constexpr const char* metrics_name = "metrics.json";
 constexpr const char* predictions_name = "predictions.csv";
-constexpr const char* trained_on_name = "trained_on.bin";
+constexpr const char* features_name = "features.partial.safetensors";
+constexpr std::string_view predictions_header = "path,label,split,prediction,confidence";
 
 fs::path make_numbered_folder() {
   const fs::path parent = "runs";
@@ -42,6 +44,24 @@ fs::path make_numbered_folder() {
 }
 
 void write_json(const fs::path& path, const Json& json) { replace_file(path, {to_text(json, 2), "\n"}); }
+
+// A recipe or a user's own file has only some of the options.
+bool holds_config(const fs::path& folder) {
+  const fs::path file = folder / config_name;
+  std::error_code none;
+  if (!fs::is_regular_file(file, none)) return false;
+  const Json config = Json::parse(read_file(file, 1 << 24), nullptr, false);
+  const auto has = [&](const char* name) { return config.contains(name) && config[name] != "auto"; };
+  return std::ranges::all_of(
+      std::array{"model", "size", "epochs", "seed", "threads", "device", "precision", "keep"}, has);
+}
+
+// A run that was killed before its first checkpoint writes the same again. Any other content is someone
+// else's.
+void write_once(const fs::path& path, std::string_view content) {
+  check_replaceable(path, "this run's file", [&] { return read_file(path, content.size() + 1) == content; });
+  replace_file(path, {content});
+}
 
 }  // namespace
 
@@ -72,18 +92,48 @@ void RunFolder::claim(bool resume) {
     created_ = false;
     throw Error("another run is writing to {}.\nChoose another out folder.", path_.string());
   }
-  const auto holds = [&](const char* name) { return fs::exists(path_ / name); };
-  // A run killed before its first checkpoint leaves only its set-up files, and starts afresh.
-  if (resume && (has_checkpoint() ||
-                 std::ranges::none_of(std::array{model_file_name, history_name, metrics_name}, holds))) {
-    return;
-  }
+  const auto holds = [&](const char* name) { return fs::exists(fs::symlink_status(path_ / name)); };
+  const bool continues =
+      resume && holds_config(path_) &&
+      (has_checkpoint() ||
+       std::ranges::none_of(std::array{model_file_name, history_name, metrics_name}, holds));
   for (const char* name : {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name,
-                           history_name, metrics_name, predictions_name, "report.html"}) {
-    if (!holds(name)) continue;
-    throw Error("{} already holds a run ({}), which is never overwritten.\nChoose another out folder{}.",
-                path_.string(), name, has_checkpoint() ? ", or continue it with --resume" : "");
+                           history_name, metrics_name, predictions_name, trained_on_name, "report.html"}) {
+    if (continues || !holds(name)) continue;
+    throw Error("{} already holds {} ({}), which is never overwritten.\nChoose another out folder{}.",
+                path_.string(), holds_config(path_) ? "a run" : "a file of a run's name", name,
+                has_checkpoint() && !resume ? ", or continue it with --resume" : "");
   }
+  if (is_finished()) return;
+  // Other files may have been put into an unfinished run.
+  const auto check_start = [&](const char* name, std::string_view start) {
+    check_replaceable(path_ / name, "a run's file",
+                      [&] { return read_file(path_ / name, start.size()) == start; });
+  };
+  check_start(history_name, "epoch,train_loss,train_accuracy,val_loss");
+  check_start(predictions_name, predictions_header);
+  check_replaceable(path_ / metrics_name, "a run's file", [] { return false; });
+  check_replaceable(model_file(), "a model file", [&] { return has_format(model_file(), "model"); });
+  check_replaceable(features_file(), "a run's file",
+                    [&] { return read_safetensors(features_file()).metadata.contains("key"); });
+  remove_partial_files(path_);
+}
+
+bool RunFolder::is_finished() const { return has_checkpoint() && metrics().contains("epoch"); }
+
+Json RunFolder::metrics() const {
+  return fs::is_regular_file(path_ / metrics_name)
+             ? Json::parse(read_file(path_ / metrics_name), nullptr, false)
+             : Json();
+}
+
+std::vector<SplitRow> RunFolder::read_splits() const {
+  std::vector<SplitRow> splits;
+  if (!fs::exists(path_ / split_table_name)) return splits;
+  const std::vector<CsvRow> rows = parse_csv(map_file(path_ / split_table_name).bytes()).rows;
+  for (size_t i = 1; i < rows.size(); ++i)
+    splits.push_back({rows[i][0], rows[i][1], split_named(rows[i][2])});
+  return splits;
 }
 
 void RunFolder::release() noexcept {
@@ -94,31 +144,38 @@ void RunFolder::release() noexcept {
 fs::path RunFolder::model_file() const { return path_ / model_file_name; }
 fs::path RunFolder::checkpoint_file() const { return path_ / checkpoint_name; }
 
-fs::path RunFolder::features_file() const { return path_ / "features.partial.safetensors"; }
+fs::path RunFolder::features_file() const { return path_ / features_name; }
 
-void RunFolder::write_setup(const Options& options, const Dataset& dataset) const {
-  write_json(path_ / config_name, options.all());
+void RunFolder::write_setup(const Options& options, const Dataset& dataset,
+                            const TrainedOn& trained_on) const {
+  const auto of_the_run = [](Json config) {
+    for (const auto& [name, rule] : Options::declarations().items()) {
+      if (rule.contains("of_the_machine")) config.erase(name);
+    }
+    return config;
+  };
+  const fs::path config = path_ / config_name;
+  if (!fs::exists(config) || of_the_run(Options::from_file(config).all()) != of_the_run(options.all()))
+    write_once(config, to_text(options.all(), 2) + '\n');
 
   std::string table = "path,label,split\n";
-  std::vector<uint64_t> digests;
   for (const Sample& sample : dataset.samples) {
-    table += csv_line({sample.path, dataset.classes[sample.label], split_name(sample.split)});
-    if (sample.split == Split::train) digests.push_back(sample.digest);
+    if (sample.split != Split::unused)
+      table += csv_line({sample.path, dataset.classes[sample.label], split_name(sample.split)});
   }
-  replace_file(path_ / split_table_name, {table});
-  std::ranges::sort(digests);
-  replace_file(path_ / trained_on_name,
-               {{reinterpret_cast<const char*>(digests.data()), sizeof(uint64_t) * digests.size()}});
+  write_once(path_ / split_table_name, table);
+  const std::vector<uint64_t> digests = trained_on.digests_at(dataset.shape());
+  write_once(path_ / trained_on_name,
+             {reinterpret_cast<const char*>(digests.data()), sizeof(uint64_t) * digests.size()});
 
   table = "path,reason\n";
   for (const Skipped& file : dataset.skipped) table += csv_line({file.path, file.reason});
-  replace_file(path_ / skipped_name, {table});
+  write_once(path_ / skipped_name, table);
 }
 
 void RunFolder::write_predictions(const std::string& rows, bool boxes) const {
   replace_file(path_ / predictions_name,
-               {"path,label,split,prediction,confidence",
-                boxes ? ",x0,y0,x1,y1,true_x0,true_y0,true_x1,true_y1\n" : "\n", rows});
+               {predictions_header, boxes ? ",x0,y0,x1,y1,true_x0,true_y0,true_x1,true_y1\n" : "\n", rows});
 }
 
 void RunFolder::write_history(const History& history) const {
@@ -140,9 +197,9 @@ void RunFolder::write_history(const History& history) const {
 void RunFolder::write_metrics(const Json& metrics) const { write_json(path_ / metrics_name, metrics); }
 
 Options resumed_options(const fs::path& folder, const Options& given) {
-  std::error_code none;
-  if (!fs::exists(folder / config_name, none)) return given;
-  Options options = Options::from_file(folder / config_name);
+  if (!holds_config(folder)) return given;
+  Options options(
+      Options::from_file(folder / config_name).all());  // a later option's default is the old behaviour
   for (const auto& [name, value] : given.given().items()) {
     const bool fitted_to_time = options["time"] > 0 && (name == "epochs" || name == "steps");
     if (Options::declarations()[name].contains("of_the_machine")) {
@@ -156,14 +213,8 @@ Options resumed_options(const fs::path& folder, const Options& given) {
   return options;
 }
 
-std::vector<uint64_t> read_trained_on(const fs::path& run) {
-  const fs::path file = (run.filename() == model_file_name ? run.parent_path() : run) / trained_on_name;
-  std::error_code none;
-  if (!fs::exists(file, none)) return {};
-  const std::string bytes = read_file(file);
-  std::vector<uint64_t> digests(bytes.size() / sizeof(uint64_t));
-  std::copy_n(bytes.data(), sizeof(uint64_t) * digests.size(), reinterpret_cast<char*>(digests.data()));
-  return digests;
+std::optional<Options> saved_options(const fs::path& folder) {
+  return holds_config(folder) ? std::optional(Options::from_file(folder / config_name)) : std::nullopt;
 }
 
 }  // namespace imgnet

@@ -6,9 +6,15 @@
 #include "base/files.h"
 #include "base/options.h"
 #include "data/dataset.h"
+#include "data/trained_on.h"
 #include "train/history.h"
 
 namespace imgnet {
+
+struct SplitRow {
+  std::string path, label;
+  Split split;
+};
 
 // A run's files. While it lives, no other run can take its folder.
 class RunFolder {
@@ -24,8 +30,11 @@ class RunFolder {
   fs::path checkpoint_file() const;
   fs::path features_file() const;
   bool has_checkpoint() const { return fs::exists(checkpoint_file()); }
+  bool is_finished() const;
+  Json metrics() const;
+  std::vector<SplitRow> read_splits() const;
 
-  void write_setup(const Options& options, const Dataset& dataset) const;
+  void write_setup(const Options& options, const Dataset& dataset, const TrainedOn& trained_on) const;
   void write_history(const History& history) const;
   // `rows` are the lines of prediction_rows.
   void write_predictions(const std::string& rows, bool boxes) const;
@@ -44,8 +53,7 @@ class RunFolder {
 // `given`.
 Options resumed_options(const fs::path& folder, const Options& given);
 
-// The sorted digests of the images that trained the run, or the model file in a run; none if they are not at
-// hand.
-std::vector<uint64_t> read_trained_on(const fs::path& run);
+// Those of the run in `folder`, if there is one.
+std::optional<Options> saved_options(const fs::path& folder);
 
 }  // namespace imgnet

@@ -8,8 +8,8 @@
 namespace imgnet {
 namespace {
 
-fs::path locate_weights(const std::string& name, const WeightsFetcher& fetch) {
-  if (fs::exists(name)) return name;
+Pretrained read_named_weights(const std::string& name, const WeightsFetcher& fetch) {
+  if (fs::exists(name)) return read_pretrained(name);
   const bool hub_name = std::ranges::count(name, '/') == 1 && !name.starts_with('.') &&
                         !name.starts_with('/') && !name.ends_with(".safetensors") &&
                         !fs::exists(fs::path(name).parent_path());
@@ -17,7 +17,7 @@ fs::path locate_weights(const std::string& name, const WeightsFetcher& fetch) {
     throw Error("there are no weights at {}.\nGive a safetensors file, a run folder, or a name such as {}.",
                 name, usual_weights().begin()->second);
   }
-  if (fetch) return fetch(name);
+  if (fetch) return std::apply(read_pretrained, fetch(name));
   throw Error(
       "this program downloads nothing, and so cannot fetch {0}.\nGive --weights the file "
       "https://huggingface.co/{0}/resolve/main/model.safetensors, or train from scratch with --model "
@@ -36,7 +36,7 @@ std::optional<Pretrained> open_starting_weights(Options& options, const WeightsF
   }
   const std::string name = options.text("weights");
   if (name == "none") return {};
-  Pretrained pretrained = read_pretrained(fs::exists(own_file) ? own_file : locate_weights(name, fetch));
+  Pretrained pretrained = fs::exists(own_file) ? read_pretrained(own_file) : read_named_weights(name, fetch);
 
   Json implied = pretrained.architecture;
   const bool only_backbone = options["model"] == "detector" && implied["model"] == backbone;

@@ -9,8 +9,8 @@
 
 namespace imgnet {
 
-// The file of a model on the hub, by its name.
-using WeightsFetcher = std::function<fs::path(const std::string&)>;
+// The file of a model on the hub, by its name, and what its config.json says, if it has one.
+using WeightsFetcher = std::function<std::pair<fs::path, Json>(const std::string&)>;
 
 // Reads what the weights option names, if anything, and sets the options that follow from it. A resumed run's
 // `own_file` stands in, since the first may be gone.

@@ -40,6 +40,7 @@ Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Opt
       totals_(training_pass(1)),
       kept_weights_(model_.copy_of_state()) {
   if (folder != nullptr) position_.data_digest = fingerprint(dataset);
+  position_.warnings = dataset.warnings;
 }
 
 const Position& Trainer::run(const std::optional<Start>& start) {
@@ -67,8 +68,7 @@ const Position& Trainer::run(const std::optional<Start>& start) {
 }
 
 void Trainer::resume() {
-  if (folder_ != nullptr)
-    position_ = read_checkpoint(folder_->checkpoint_file(), position_.data_digest, tensor_groups());
+  if (folder_ != nullptr) position_ = read_checkpoint(folder_->checkpoint_file(), tensor_groups());
   nlohmann::json::parse(team_.leaders(nlohmann::json(position_).dump())).get_to(position_);
   for (const auto& [name, tensors] : tensor_groups()) follow_leader(tensors);
   observer_.message(fmt::format("resuming after epoch {}", position_.history.size() - 1));

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from imgnet.cache import place_for, whole_folder
+from imgnet.cache import keep_in_use, place_for, whole_folder
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
@@ -27,11 +27,17 @@ def unpack(archive: Path, reporter: Reporter) -> Path:
     status = archive.stat()
     identity = os.fsencode(f"{archive.resolve()}:{status.st_size}:{status.st_mtime_ns}")
     target = place_for("unpacked", hashlib.sha256(identity).hexdigest()[:16], reporter)
-    if target.is_dir():
-        return target
+    if not target.is_dir():
+        _unpack_into(target, archive, reporter)
+    keep_in_use(target, target.stat().st_ino)
+    return target
+
+
+def _unpack_into(target: Path, archive: Path, reporter: Reporter) -> None:
+    status = archive.stat()
     reporter.start("unpacking", 0, status.st_size)
     try:
-        with archive.open("rb") as file, whole_folder(target) as folder:
+        with archive.open("rb") as file, whole_folder(target, 0o700) as folder:
             room = max(GROWTH_FLOOR, MAX_GROWTH * status.st_size)
             _check_room(room - _declared_size(file), archive)
             for count, (name, size, content) in enumerate(_members(file)):
@@ -45,7 +51,6 @@ def unpack(archive: Path, reporter: Reporter) -> Path:
         raise ImgnetError(f"{archive} is not a folder, or a whole zip or tar archive ({cause}).") from None
     finally:
         reporter.finish()
-    return target
 
 
 def _check_room(room: int, archive: Path) -> None:

@@ -41,4 +41,12 @@ def _checked(given: Any, count: int) -> NDArray[Any]:
         if not (np.isfinite(labels) & (labels == np.rint(labels))).all():
             raise UsageError("labels must be names or whole numbers.")
         labels = labels.astype(np.int64)
-    return (labels.astype(str) if labels.dtype.kind in "OS" else labels).reshape(count)
+    if labels.dtype.kind not in "OSU":
+        return labels.reshape(count)
+    for row, label in enumerate(labels.reshape(count).tolist()):
+        if label is None or label != label or label in ("", b""):
+            raise UsageError(
+                f"the label of image {row} is empty ({label!r}).\n"
+                "Give its class a name, or leave the image out."
+            )
+    return labels.astype(str).reshape(count)

@@ -1,24 +1,29 @@
 """Where downloads, unpacked archives and decoded images are kept."""
 
+import fcntl
 import functools
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from imgnet._base import cache_folder
+from imgnet._base import cache_folder, is_pixel_cache_file
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
-# The folder is the user's choice, and may hold other things.
-PARTS = ("decoded", "downloads", "unpacked")
+# The folders are the user's choice, and may hold other things. imgnet's entries are known by their names.
+OWN_NAMES = {
+    "downloads": re.compile(r"imgnet-[0-9a-f]{16}-.+"),
+    "unpacked": re.compile(r"imgnet-[0-9a-f]{16}|\.imgnet-partial-.+"),
+}
 
 
 def place_for(part: str, name: str, reporter: Reporter) -> Path:
     """Where that entry is, or is to be made; a temporary place if the cache cannot be written."""
-    path = cache_folder() / part / name
+    path = cache_folder() / part / f"imgnet-{name}"
     with suppress(OSError):
         path.parent.parent.mkdir(parents=True, exist_ok=True)
         path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -36,9 +41,7 @@ def _stand_in() -> "tempfile.TemporaryDirectory[str]":
 def entries() -> list[tuple[Path, int, float]]:
     """Each entry, its bytes, and when it was made or, for decoded images, used. The latest come first."""
     found = []
-    for path in (
-        path for part in PARTS for path in (cache_folder() / part).glob("*") if path.suffix != ".lock"
-    ):
+    for path in (path for path in _own_paths() if path.suffix != ".lock"):
         with suppress(FileNotFoundError):  # a run may remove it meanwhile
             files = path.rglob("*") if path.is_dir() else [path]
             found.append(
@@ -47,20 +50,52 @@ def entries() -> list[tuple[Path, int, float]]:
     return sorted(found, key=lambda entry: -entry[2])
 
 
-def clear() -> None:
-    for part in PARTS:
+def clear() -> list[Path]:
+    """Returns the entries that stay, since a run is reading them."""
+    in_use = []
+    for path in _own_paths():
         with suppress(FileNotFoundError):
-            shutil.rmtree(cache_folder() / part)
+            if not path.is_dir():
+                path.unlink()
+                continue
+            lock = os.open(path, os.O_RDONLY)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(path)
+            except BlockingIOError:
+                in_use.append(path)
+            finally:
+                os.close(lock)
+    for part in ("decoded", *OWN_NAMES):
+        with suppress(OSError):
+            (cache_folder() / part).rmdir()
+    return in_use
+
+
+@functools.cache
+def keep_in_use(folder: Path, inode: int) -> None:
+    """Until this process ends, `clear` leaves the folder alone."""
+    with suppress(OSError):  # some network disks cannot lock a folder
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def _own_paths() -> list[Path]:
+    paths = [path for path in (cache_folder() / "decoded").glob("*") if is_pixel_cache_file(path)]
+    for part, names in OWN_NAMES.items():
+        paths += [path for path in (cache_folder() / part).glob("*") if names.fullmatch(path.name)]
+    return paths
 
 
 @contextmanager
-def whole_folder(target: Path) -> Iterator[Path]:
+def whole_folder(target: Path, mode: int = 0o777) -> Iterator[Path]:
     """A folder to fill, which becomes `target` only once it is complete."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        holder = Path(tempfile.mkdtemp(prefix=".partial-", dir=target.parent))
+        holder = Path(tempfile.mkdtemp(prefix=".imgnet-partial-", dir=target.parent))
         try:
-            (partial := holder / "content").mkdir()
+            (partial := holder / "content").mkdir(mode)
+            if target.is_dir():
+                shutil.copymode(target, partial)
             yield partial
             try:
                 partial.rename(target)

@@ -11,6 +11,7 @@ from imgnet import _base
 from imgnet._native import core
 from imgnet.errors import UsageError
 from imgnet.images import StrPath
+from imgnet.own_files import write_picture
 from imgnet.progress import make_reporter
 from imgnet.sources import Data, open_data
 
@@ -81,7 +82,7 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
             self._pixels[chosen].numpy(), [self._decoded.classes[self._labels[sample]] for sample in chosen]
         )
         if out is not None:
-            grid.save(out)
+            write_picture(Path(out), grid)
         return grid
 
     def to_core(self) -> core.Dataset:
@@ -99,4 +100,6 @@ def dataset(data: Data, *, size: int | str | None = None, verbose: bool = True, 
     source = open_data(data, reporter, options=_base.check_options(options))
     own_size = "auto" if source.pixels is None else source.pixels.shape[1:3]
     channels = 1 if source.pixels is not None and source.pixels.shape[3] == 1 else 3
-    return Dataset(source.decode({"size": size or own_size, "channels": channels}, reporter), source)
+    # VGG's usual size is the classic 64, lengthened for long images.
+    wanted = {"model": "vgg", "size": size or own_size, "channels": channels}
+    return Dataset(source.decode(wanted, reporter), source)

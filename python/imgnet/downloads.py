@@ -15,17 +15,18 @@ class Download:
 
     def fetch(self, reporter: Reporter) -> Path:
         """The cached file. It enters the cache only whole and with the right checksum."""
-        path = place_for("downloads", self.url.rpartition("/")[2], reporter)
+        name = self.url.rpartition("/")[2]
+        path = place_for("downloads", f"{self.sha256[:16]}-{name}", reporter)
         if path.is_file():
             return path
-        folder, name = path.parent, path.name
+        folder = path.parent
         import pooch  # slow to import, and needed once
 
         pooch.get_logger().setLevel("WARNING")
         reporter.message(f"downloading {self.url}")
         downloader = pooch.HTTPDownloader(progressbar=_Bar(reporter), chunk_size=1 << 18, timeout=30)
         try:
-            return Path(pooch.retrieve(self.url, self.sha256, name, folder, downloader=downloader))
+            return Path(pooch.retrieve(self.url, self.sha256, path.name, folder, downloader=downloader))
         except (OSError, ValueError) as error:
             cause = "its checksum is wrong" if "hash of downloaded file" in str(error) else error
             raise ImgnetError(

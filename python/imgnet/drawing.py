@@ -1,11 +1,15 @@
 """Copies of images with their predictions drawn on them."""
 
+import io
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from imgnet.errors import ImgnetError
 from imgnet.model import Prediction
 
 COLOUR = (0, 255, 90)
@@ -28,11 +32,29 @@ def annotate(pixels: NDArray[np.uint8], prediction: Prediction, caption: str = "
     return image
 
 
-def free_path(folder: Path, stem: str, suffix: str) -> Path:
-    """A name in `folder` that no file has, so that neither a source nor an earlier copy is overwritten."""
-    folder.mkdir(parents=True, exist_ok=True)
-    path, number = folder / f"{stem}{suffix}", 1
-    while path.exists() or path.is_symlink():
-        number += 1
-        path = folder / f"{stem}-{number}{suffix}"
-    return path
+class Copies:
+    """A folder for new files, in which neither a source nor an earlier copy is overwritten."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._taken: Counter[str] = Counter()
+
+    def claim(self, stem: str, suffix: str) -> Path:
+        """Makes an empty file of a free name."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            self._taken[stem + suffix] += 1
+            number = self._taken[stem + suffix]
+            path = self._folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
+            with suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                return path
+
+    def save(self, image: Image.Image, stem: str) -> None:
+        path, encoded = self.claim(stem, ".jpg"), io.BytesIO()
+        image.save(encoded, "JPEG", quality=90)
+        try:
+            path.write_bytes(encoded.getvalue())
+        except OSError as error:
+            path.unlink()
+            raise ImgnetError(f"cannot write {path}: {error.strerror}.") from None

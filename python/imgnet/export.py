@@ -13,6 +13,7 @@ import torch
 from imgnet import _base
 from imgnet.errors import ImgnetError
 from imgnet.model import Model
+from imgnet.own_files import check_replaceable, start_of
 
 OPSET = 18
 
@@ -38,6 +39,7 @@ def write_onnx(model: Model, path: Path) -> None:
         raise ImgnetError(f"{path} is the name of a model file.\nEnd the name in .onnx.")
     if not path.parent.is_dir():
         raise ImgnetError(f"cannot write {path}: there is no folder {path.parent}.")
+    check_replaceable(path, "an ONNX file", _is_export)
     program = _trace(model)
     program.model.metadata_props.update(
         classes=json.dumps(model.classes),
@@ -56,6 +58,15 @@ def write_onnx(model: Model, path: Path) -> None:
     ):
         part.ClearField("metadata_props")
     _base.replace_file(path, proto.SerializeToString())
+
+
+def _is_export(path: Path) -> bool:
+    import onnx
+
+    if not start_of(path).startswith(b"\x08"):  # its first field; a large file of another kind stays unread
+        return False
+    keys = {entry.key for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
+    return keys >= {"classes", "preprocessing", "threshold", "architecture"}
 
 
 @contextmanager

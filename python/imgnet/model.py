@@ -44,12 +44,17 @@ class Prediction:
 class Model:
     """Made by `imgnet.load`, or found as `run.model`."""
 
-    def __init__(self, engine: core.Engine, path: Path, module: torch.nn.Module | None = None) -> None:
-        self.engine, self._path, self._module = engine, path, module
+    def __init__(
+        self, engine: core.Engine, options: dict[str, Any], module: torch.nn.Module | None = None
+    ) -> None:
+        self.engine, self._options, self._module = engine, options, module
         self.finds_boxes: bool = engine.classes[-1] == ""  # the class for nothing
         self.classes: list[str] = engine.classes[: -1 if self.finds_boxes else None]
         sides = engine.preprocessing
         self.input_shape: tuple[int, int, int] = sides["channels"], sides["height"], sides["width"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.engine.to_bytes(), self._options, self._module)
 
     def __repr__(self) -> str:
         return f"Model({self.engine.architecture}, input_shape={self.input_shape}, classes={self.classes})"
@@ -101,7 +106,7 @@ class Model:
         """
         reporter = make_reporter(verbose)
         dataset = open_data(data, reporter, self.classes, self.finds_boxes, _base.check_options(options))
-        return self.engine.evaluate(dataset, split, self._path, reporter)
+        return self.engine.evaluate(dataset, split, reporter)
 
     def to_torch(self) -> torch.nn.Module:
         """A plain torch.nn.Module with a copy of the weights, on the CPU and in eval mode."""
@@ -153,6 +158,14 @@ def load(
     threshold: float | None = None,
 ) -> Model:
     """Open a run folder or a model file. The weights of a custom module load into `model`."""
-    options = {"device": device, "threads": threads} | ({} if threshold is None else {"threshold": threshold})
-    custom = None if model is None else core.wrap_module(model)
-    return Model(core.Engine(path, custom, options), Path(path).absolute(), model)
+    options = _base.check_options({"device": device, "threads": threads})
+    chosen = options | ({} if threshold is None else {"threshold": threshold})
+    return Model(core.Engine(path, _wrapped(model), chosen), options, model)
+
+
+def _unpickle(model_file: bytes, options: dict[str, Any], module: torch.nn.Module | None) -> Model:
+    return Model(core.Engine.from_bytes(model_file, _wrapped(module), options), options, module)
+
+
+def _wrapped(module: torch.nn.Module | None) -> core.Model | None:
+    return None if module is None else core.wrap_module(module)

@@ -8,6 +8,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from imgnet.text import printable
+
 SECONDS_BETWEEN_LINES = 30
 
 
@@ -67,7 +69,7 @@ class LineReporter(Reporter):
             self.message(f"{self._task}: {100 * done // self._total}%, {left} left")
 
     def message(self, text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
         self._shown = time.monotonic()
 
 
@@ -88,7 +90,7 @@ class BarReporter(Reporter):
         self._bar.stop()
 
     def message(self, text: str) -> None:
-        self._console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console.print(printable(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def make_reporter(verbose: bool = True) -> Reporter:

@@ -20,6 +20,7 @@ class Run:
     config: dict[str, Any] = field(repr=False)
     summary: str = field(repr=False)
     _module: torch.nn.Module | None = field(default=None, repr=False)
+    _was_finished: bool = field(default=False, repr=False, compare=False)
 
     @cached_property
     def model(self) -> Model:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from imgnet import _base
+from imgnet.own_files import check_replaceable, start_of, write_picture
 
 MEASURES = ("train_accuracy", "train_loss", "val_accuracy", "val_loss", "seconds")
 
@@ -50,7 +51,6 @@ class Sweep:
         writer = csv.DictWriter(text, self.rows[0], lineterminator="\n")
         writer.writeheader()
         writer.writerows(row | dict(zip(self.varied, self._setting(row), strict=True)) for row in self.rows)
-        _base.replace_file(self.path / "sweep.csv", text.getvalue().encode())
 
         panels = {
             measure: {
@@ -59,7 +59,10 @@ class Sweep:
             for measure in ("accuracy", "loss")
         }
         settings = [", ".join(self._setting(row)) for row in self.rows]
-        spread_plot(", ".join(self.varied), settings, panels).save(self.path / "sweep.png")
+        check_results_replaceable(self.path, has_journal=True)
+        _base.replace_file(self.path / "sweep.csv", text.getvalue().encode())
+        plot = spread_plot(", ".join(self.varied), settings, panels)
+        write_picture(self.path / "sweep.png", plot, _is_plot)
 
     def _setting(self, row: dict[str, Any]) -> list[str]:
         values = (
@@ -67,6 +70,19 @@ class Sweep:
             for name in self.varied
         )
         return [json.dumps(value, separators=(",", ":")).strip('"') for value in values]
+
+
+def check_results_replaceable(folder: Path, has_journal: bool) -> None:
+    check_replaceable(folder / "sweep.csv", "a sweep's table", lambda path: has_journal and _is_table(path))
+    check_replaceable(folder / "sweep.png", "a sweep's plot", lambda path: has_journal and _is_plot(path))
+
+
+def _is_table(path: Path) -> bool:
+    return start_of(path).partition(b"\n")[0].endswith(b",val_loss_std,seconds,seconds_std")
+
+
+def _is_plot(path: Path) -> bool:
+    return _is_table(path.with_suffix(".csv")) and start_of(path).startswith(b"\x89PNG")
 
 
 def _point(row: dict[str, Any], measure: str) -> tuple[float, float]:

@@ -17,9 +17,10 @@ from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
 from imgnet.images import StrPath
 from imgnet.options import DECLARATIONS, option_layers
+from imgnet.own_files import check_replaceable
 from imgnet.progress import Relay, Reporter, make_reporter
 from imgnet.sources import Data, open_data
-from imgnet.sweep_results import Sweep
+from imgnet.sweep_results import Sweep, check_results_replaceable
 from imgnet.training import wants_boxes
 
 __all__ = ["Sweep", "sweep"]
@@ -144,7 +145,13 @@ def _journal(folder: Path, plan: dict[str, Any]) -> Iterator[_Journal]:
         except BlockingIOError:
             raise ImgnetError(f"another run is writing to {folder}.\nChoose another out folder.") from None
         path = folder / JOURNAL
-        saved = json.loads(path.read_bytes()) if path.exists() else plan | {"runs": []}
+        check_replaceable(
+            path, "a sweep's journal", lambda _: json.loads(path.read_bytes()).keys() == {*plan, "runs"}
+        )
+        check_results_replaceable(folder, has_journal=path.exists())
+        saved = (
+            json.loads(path.read_bytes()) if path.exists() and path.stat().st_size else plan | {"runs": []}
+        )
         for part in plan:
             if saved.get(part) != plan[part]:
                 raise ImgnetError(f"{folder} holds a sweep with other {part}.\nChoose another out folder.")

@@ -81,7 +81,7 @@ def train(
         run = _run(
             dataset, merged, out, resume, reporter, team, module, partial(weights.fetch, reporter=reporter)
         )
-    if report and leads:
+    if report and leads and not (run._was_finished and (run.path / "report.html").exists()):
         try:
             reporter.message(f"wrote {write_report_of(run.path, run.model, dataset)}")
         except Exception as error:  # whatever the cause, the caller must still get the run
@@ -96,9 +96,7 @@ def wants_boxes(options: dict[str, Any]) -> bool | None:
 
 def _saved_options(out: StrPath | None, resume: bool) -> dict[str, Any]:
     """Those of the run that is to be resumed, if there is one."""
-    if not resume or out is None or not Path(out, "config.json").exists():
-        return {}
-    return _base.read_options(Path(out, "config.json"))
+    return core.saved_options(out) if resume and out is not None else {}
 
 
 def _data_and_options(
@@ -123,7 +121,7 @@ def _run(
     reporter: Reporter,
     team: core.Team,
     module: torch.nn.Module | None = None,
-    fetch_weights: Callable[[str], Path] | None = None,
+    fetch_weights: Callable[[str], tuple[Path, Any]] | None = None,
 ) -> Run:
     custom = None if module is None else core.wrap_module(module)
     # A custom module draws from torch's generator, which the loop reseeds on every step.
@@ -140,5 +138,11 @@ def _run(
             reporter=reporter,
         )
     return Run(
-        result.folder.absolute(), result.metrics, result.history, result.config, result.summary, module
+        result.folder.absolute(),
+        result.metrics,
+        result.history,
+        result.config,
+        result.summary,
+        module,
+        result.was_finished,
     )

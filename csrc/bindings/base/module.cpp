@@ -1,4 +1,7 @@
+#include <pybind11/functional.h>
+
 #include "base/options.h"
+#include "base/text.h"
 #include "bindings/conversions.h"
 
 // An extension of its own, so that options are checked before torch takes its seconds to load.
@@ -21,6 +24,12 @@ PYBIND11_MODULE(_base, module) {
   module.def(
       "replace_file", [](const fs::path& path, const std::string& bytes) { replace_file(path, {bytes}); },
       "path"_a, "bytes"_a);
+  module.def("check_replaceable", &check_replaceable, "path"_a, "kind"_a, "is_own"_a);
+  module.def(
+      "printable",
+      [](const std::string& bytes, const std::string& kept) { return py::bytes(printable(bytes, kept)); },
+      "bytes"_a, "kept"_a);
+  module.def("is_pixel_cache_file", &is_pixel_cache_file, "path"_a);
   module.def("cache_folder", &cache_folder);
   module.def("cache_limit", &cache_limit);
 }

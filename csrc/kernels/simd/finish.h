@@ -25,8 +25,11 @@ IMGNET_INLINE void finish_values(const Finish& finish, int64_t channel, Floats<>
                                  const Residual& residual_at) {
   if (finish.scale != nullptr) {
     const Floats<> scale = load(finish.scale + channel);
-    const Floats<> bias = load(finish.bias + channel);
+    const Floats<> bias = finish.bias != nullptr ? load(finish.bias + channel) : Floats<>{};
     IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = values[i] * scale + bias;
+  } else if (finish.bias != nullptr) {
+    const Floats<> bias = load(finish.bias + channel);
+    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] += bias;
   }
   if (finish.residual != nullptr) {
     IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] += load(residual_at(i));

@@ -46,4 +46,9 @@ def main() -> NoReturn:
     except (ImgnetError, OSError, ImportError) as error:
         print_error(error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        print_error(
+            ImgnetError("there is not enough memory.\nLower size or batch_size, or allow the process more.")
+        )
+        sys.exit(1)
     sys.exit(0)

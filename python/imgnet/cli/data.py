@@ -12,6 +12,7 @@ from imgnet import _base
 from imgnet.cli.declared import with_options
 from imgnet.cli.training import Data
 from imgnet.errors import ImgnetError, UsageError
+from imgnet.text import printable
 
 
 def write_data(
@@ -53,7 +54,7 @@ def check(
     from imgnet.checking import describe
 
     report = imgnet.check(data, **options)
-    print(json.dumps(report) if as_json else "\n".join(describe(report)))
+    print(json.dumps(report) if as_json else "\n".join(map(printable, describe(report))))
 
 
 def show_cache(
@@ -66,10 +67,13 @@ def show_cache(
     if action not in (None, "clear", "show"):
         raise UsageError(f'the cache can be shown or cleared, and "{action}" is neither.')
     folder, entries = _base.cache_folder(), cache.entries()
-    total = f"{sum(size for _, size, _ in entries) / 1e6:,.1f} MB"
-    if clear or action == "clear":
-        cache.clear()
-        print(f"removed {total} from {folder}")
+    kept = cache.clear() if (clear := clear or action == "clear") else []
+    total = f"{sum(size for path, size, _ in entries if path not in kept) / 1e6:,.1f} MB"
+    if clear:
+        print(
+            f"removed {total} from {folder}"
+            + (f"; {len(kept)} archives are in use, and stay" if kept else "")
+        )
         return
     for path, size, changed in entries:
         print(f"{size / 1e6:12,.1f} MB  {date.fromtimestamp(changed)}  {path.relative_to(folder)}")

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import imgnet
+from imgnet import _base
 from imgnet.cli.declared import with_options
 from imgnet.cli.training import Data
 from imgnet.errors import UsageError
+from imgnet.text import printable
 
 if TYPE_CHECKING:
     from imgnet._core import Prediction, RowFormat
+    from imgnet.drawing import Copies
     from imgnet.model import Model
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
@@ -30,7 +33,10 @@ def predict(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV with a header.")] = False,
     probabilities: Annotated[
-        bool, typer.Option("--probabilities", help="Add every class's probability.")
+        bool,
+        typer.Option(
+            "--probabilities", help="Add every class's probability; with --like, give a probability."
+        ),
     ] = False,
     like: Annotated[
         Path | None,
@@ -55,17 +61,19 @@ def predict(
     if like is not None and videos:
         raise UsageError("--like takes images, not a video.")
     from imgnet._native import core
+    from imgnet.drawing import Copies
     from imgnet.progress import LineReporter
 
     model = imgnet.load(run, **options)
     rows = core.RowFormat(
         model.engine, "json" if as_json else "csv" if as_csv else "text", probabilities, bool(videos)
     )
-    images = [path for path in paths if path not in videos]
-    on_image = None if draw is None else partial(_draw_copy, model, draw)
+    images = [path for path in paths if not is_video(path)]
+    copies = None if draw is None else Copies(draw)
+    on_image = None if copies is None else partial(_draw_copy, model, copies)
     all_read = core.stream_predictions(model.engine, images, rows, like, _write, on_image, LineReporter())
     for video in videos:
-        _predict_video(model, video, None if spell else rows, draw)
+        _predict_video(model, video, None if spell else rows, copies)
     if not all_read:
         raise typer.Exit(1)
 
@@ -107,29 +115,29 @@ def export(
 
 
 def _write(rows: bytes) -> None:
-    sys.stdout.buffer.write(rows)
+    sys.stdout.buffer.write(_base.printable(rows, "\t\n") if sys.stdout.isatty() else rows)
     sys.stdout.buffer.flush()
 
 
-def _draw_copy(model: "Model", folder: Path, file: Path, result: "Prediction") -> None:
-    from imgnet.drawing import annotate, free_path
+def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction") -> None:
+    from imgnet.drawing import annotate
 
     drawn = annotate(imgnet.read_image(file), imgnet.Prediction.of(result, model.classes))
-    drawn.save(free_path(folder, file.stem, ".jpg"), quality=90)
+    copies.save(drawn, file.stem)
 
 
-def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", draw: Path | None) -> None:
+def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", copies: "Copies | None") -> None:
     """Without `rows`, spells."""
-    from imgnet.drawing import annotate, free_path
+    from imgnet.drawing import annotate
     from imgnet.images import pixels_of
     from imgnet.progress import Reporter
     from imgnet.spelling import Speller
-    from imgnet.video import Recorder, Video
+    from imgnet.video import Recorder, read_frames
 
-    video, speller = Video(path), Speller()
-    recorder = None if draw is None else Recorder(free_path(draw, path.stem, ".mp4"), video.rate)
+    speller = Speller()
+    recorder = None if copies is None else Recorder(copies.claim(path.stem, ".mp4"))
     try:
-        for frame in video:
+        for frame in read_frames(path):
             [result] = model.engine.predict([pixels_of(frame.pixels)], Reporter())
             prediction = imgnet.Prediction.of(result, model.classes)
             if rows is not None:
@@ -137,12 +145,12 @@ def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", draw: P
             else:
                 speller.add(prediction.label, prediction.confidence, frame.seconds)
                 if sys.stderr.isatty():
-                    print(f"\r{speller.text[-70:]}\x1b[K", end="", file=sys.stderr, flush=True)
+                    print(f"\r{printable(speller.text)[-70:]}\x1b[K", end="", file=sys.stderr, flush=True)
             if recorder is not None:
-                recorder.add(annotate(frame.pixels, prediction, speller.text))
+                recorder.add(annotate(frame.pixels, prediction, speller.text), frame.seconds)
     finally:  # a camera ends only by Ctrl-C
         if recorder is not None:
             recorder.close()
         if rows is None:
             print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
-            print(speller.text)
+            print(printable(speller.text))

@@ -7,9 +7,11 @@ from typing import Any
 
 import typer
 
+from imgnet.text import printable
+
 
 def print_error(error: BaseException) -> None:
-    print("error: " + str(error).replace("\n", "\n       "), file=sys.stderr)
+    print("error: " + printable(str(error), "\n").replace("\n", "\n       "), file=sys.stderr)
 
 
 def reporting_interrupts(command: Callable[..., None]) -> Callable[..., None]:

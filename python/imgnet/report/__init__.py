@@ -13,6 +13,7 @@ from imgnet._native import core
 from imgnet.errors import ImgnetError
 from imgnet.images import StrPath
 from imgnet.model import Model, load
+from imgnet.own_files import check_replaceable, start_of
 from imgnet.report import charts, reading
 from imgnet.report.census import Census
 from imgnet.report.galleries import Galleries
@@ -36,18 +37,21 @@ def write_report_of(
     folder: Path, model: Model | None, source: core.Dataset | None, out: Path | None = None
 ) -> Path:
     """`source` is the data that trained the run, if it is at hand."""
+    out = out or folder / "report.html"
+    check_replaceable(out, "a report", lambda path: " · imgnet</title>".encode() in start_of(path))
     config = _base.read_options(folder / "config.json")
     metrics = json.loads(file.read_bytes()) if (file := folder / "metrics.json").exists() else {}
     history = read_history(folder)
     census = Census(folder)
     album = Album(source, census.root)
     split, scored = read_scored(folder, model, album)
-    scores = Scores(scored, census.classes) if scored else None
+    scores = Scores(scored, census.classes, metrics.get("independent", {}).get(split)) if scored else None
     skipped = list(read_table(folder / "skipped.csv"))
     page = _template("report.html").render(
         name=folder.resolve().name,
         config=config,
         metrics=metrics,
+        warnings=[text.replace(census.root, "") for text in metrics.get("warnings", [])],
         split=split,
         scores=scores,
         census=census,
@@ -63,7 +67,6 @@ def write_report_of(
             name: Path(value).name if _is_path(name, value) else value for name, value in config.items()
         },
     )
-    out = out or folder / "report.html"
     _base.replace_file(out, page.encode(errors="replace"))
     return out
 

@@ -59,7 +59,8 @@ class Bin:
 
 
 class Scores:
-    def __init__(self, rows: list[Scored], classes: list[str]) -> None:
+    def __init__(self, rows: list[Scored], classes: list[str], independent: int | None) -> None:
+        """Related images measure no better than one, so the range counts the `independent` ones."""
         self.rows = rows
         self.pairs = Counter((row.label, row.prediction) for row in rows)
         counts, predicted = Counter(row.label for row in rows), Counter(row.prediction for row in rows)
@@ -80,7 +81,8 @@ class Scores:
         self.majority = max(counts.values()) / len(rows)
         self.unbalanced = self.majority * len(present) >= 1.2
         self.score = self.balanced_accuracy if self.unbalanced else self.accuracy
-        self.interval = _wilson(self.score, _effective_count(present) if self.unbalanced else len(rows))
+        count = _effective_count(present) if self.unbalanced else len(rows)
+        self.interval = _wilson(self.score, min(count, independent or count))
         self.bins = _bins(rows)
         self.calibration_gap = sum(
             each.count * abs(each.confidence - each.accuracy) for each in self.bins

@@ -20,11 +20,12 @@ class Entry(NamedTuple):
     name: str
     split: str
     box: Box
+    objects: list[tuple[str, Box]]
 
 
 def dataset_of(labels: Labels, folder: Path, known_classes: Sequence[str] = ()) -> core.Dataset:
     skipped = dict(labels.faults)
-    entries, crowded = [], 0
+    entries = []
     for image in labels.images:
         if image not in labels.annotations:
             skipped.setdefault(image, "no label file")
@@ -34,18 +35,24 @@ def dataset_of(labels: Labels, folder: Path, known_classes: Sequence[str] = ()) 
         if annotation.objects and not objects:
             skipped[image] = "its box is empty, or lies outside it"
             continue
-        crowded += len(objects) > 1
         name, box = max(objects, key=lambda item: _area(item[1]), default=(NOTHING, NO_BOX))
-        entries.append(Entry(image, name, _split_of(image, folder, labels), box))
+        entries.append(Entry(image, name, _split_of(image, folder, labels), box, objects))
     _check_losses(labels, folder, len(entries))
 
     spelling = _usual_spellings(entries)
     classes = sorted(set(spelling.values()) - {NOTHING})
     numbers = {name: number for number, name in enumerate([*classes, NOTHING])}
     rows = [
-        (entry.path.absolute(), numbers[spelling[entry.name]], entry.split, entry.box) for entry in entries
+        (
+            entry.path.absolute(),
+            numbers[spelling[entry.name]],
+            entry.split,
+            entry.box,
+            [(spelling.get(name, name), box) for name, box in entry.objects],
+        )
+        for entry in entries
     ]
-    notes = [f"{crowded} images have several objects; the largest of each is used"] if crowded else []
+    notes = []
     if background := sum(entry.name == NOTHING for entry in entries):
         notes.append(f"{background} images have no object, and count as background")
     faults = [(path, reason.encode(errors="replace")) for path, reason in skipped.items()]

@@ -76,6 +76,16 @@ class Familiarity(nn.Module):
         return self.bias - self.slope * (distances + 1e-6).log()
 
 
+def trunk(channels: int) -> nn.Module:
+    whole = dict(from_timm("mobilenetv3", channels, 0).named_children())
+    stages = nn.Sequential(*list(whole["blocks"].children())[:6])
+    return nn.ModuleDict({"conv_stem": whole["conv_stem"], "bn1": whole["bn1"], "blocks": stages})
+
+
+def summarize(maps: list[Tensor]) -> Tensor:
+    return torch.cat([part.mean((2, 3)) for part in maps[3:6]], 1)
+
+
 def stage_maps(net: nn.Module, images: Tensor) -> list[Tensor]:
     maps = [net.get_submodule("bn1")(net.get_submodule("conv_stem")(images))]
     for stage in net.get_submodule("blocks").children():
@@ -93,12 +103,12 @@ class Detector(nn.Module):
         *,
         crop: int = 160,
         views: str = "single",
+        judge: bool = False,
     ) -> None:
         super().__init__()
         self.side, self.mirrored = crop, views == "mirrored"
-        whole = dict(from_timm("mobilenetv3", channels, 0).named_children())
-        stages = nn.Sequential(*list(whole["blocks"].children())[:6])
-        self.locator = nn.ModuleDict({"conv_stem": whole["conv_stem"], "bn1": whole["bn1"], "blocks": stages})
+        self.locator = trunk(channels)
+        self.judge = trunk(channels) if judge else None
         self.reader: Any = from_timm("mobilenetv3", channels, classes)
         self.fine, self.coarse, self.first, self.second = unit(112, 1), unit(160, 1), unit(96, 3), unit(96, 3)
         self.cells = nn.Linear(96, 5)
@@ -107,8 +117,7 @@ class Detector(nn.Module):
     def read(self, crops: Tensor) -> Tensor:
         """The classes' logits, then that of familiarity."""
         maps = stage_maps(self.reader, crops)
-        summary = torch.cat([part.mean((2, 3)) for part in maps[3:6]], 1)
-        return torch.cat([self.reader.forward_head(maps[-1]), self.familiarity(summary)], 1)
+        return torch.cat([self.reader.forward_head(maps[-1]), self.familiarity(summarize(maps))], 1)
 
     def propose(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Each cell's logit of presence, and its box."""
@@ -138,7 +147,12 @@ class Detector(nn.Module):
         crops = crop(images, boxes.detach(), self.side)
         reading = (self.read(crops) + self.read(crops.flip(3))) / 2 if mirrored else self.read(crops)
         scores = functional.pad(reading[:, :-1], (0, 1)).log_softmax(1)
-        for gate in (presence, reading[:, -1:]):
+        familiar = (
+            reading[:, -1:]
+            if self.judge is None
+            else self.familiarity(summarize(stage_maps(self.judge, crops)))
+        )
+        for gate in (presence, familiar):
             scores = scores + functional.logsigmoid(gate)
             scores = torch.cat(
                 [scores[:, :-1], torch.logaddexp(scores[:, -1:], functional.logsigmoid(-gate))], 1

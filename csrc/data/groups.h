@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/dataset.h"
+
+namespace imgnet {
+
+using Groups = std::vector<std::vector<int64_t>>;
+
+// Sets each sample's group from the group option, unless a column of labels already has.
+void group_by_pattern(Dataset& dataset, const std::string& pattern);
+
+// The samples that belong on one side of a split: identical pixels, Roboflow's NAME_jpg.rf.HASH.jpg, or one
+// group.
+Groups related_samples(const Dataset& dataset);
+
+}  // namespace imgnet
