@@ -10,8 +10,8 @@ from pathlib import Path
 
 import atheris
 import numpy as np
+from imgnet.data.formats import amat, cifar
 from imgnet.errors import ImgnetError
-from imgnet.formats import amat, cifar
 
 
 def fuzz_amat(content: bytes, folder: Path) -> None:

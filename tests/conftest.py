@@ -7,9 +7,9 @@ import pytest
 import torch
 from helpers import write_colours
 from hypothesis import HealthCheck, settings
-from imgnet import weights
 from imgnet._native import core
 from imgnet.progress import Reporter
+from imgnet.training import weights
 
 settings.register_profile(
     "quick",

@@ -10,7 +10,7 @@ import imgnet
 import pytest
 import torch
 from helpers import COMMANDS, cli, noisy, same_weights, write_colours
-from imgnet import images
+from imgnet.data import images
 
 
 def age(*files):

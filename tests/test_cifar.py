@@ -11,7 +11,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from imgnet.downloads import Download
+from imgnet.data.downloads import Download
 from imgnet.progress import Reporter
 from imgnet.tasks import cifar10, dogscats
 

@@ -12,8 +12,8 @@ import imgnet
 import pytest
 import torch
 from helpers import COMMANDS, read_csv, run, same_weights, settled_timm_model, write_colours
-from imgnet import training
 from imgnet.progress import Reporter
+from imgnet.training import train as training
 from safetensors.torch import load_file, save_file
 
 KILLS = int(os.environ.get("IMGNET_TEST_KILLS", 3))

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from imgnet import twins
 from imgnet._native import core
-from imgnet.spelling import Speller
+from imgnet.predicting.spelling import Speller
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -60,7 +60,7 @@ def detector(scenes, tmp_path_factory):
 
 
 def iou(a, b):
-    return twins.finders.overlap(torch.tensor(a), torch.tensor(b)).item()
+    return twins.detectors.iou(torch.tensor(a), torch.tensor(b)).item()
 
 
 def test_boxes_and_classes_are_learnt_and_so_is_nothing(detector):

@@ -6,7 +6,7 @@ import imgnet
 import numpy as np
 import pytest
 from helpers import cli
-from imgnet.formats import amat
+from imgnet.data.formats import amat
 from imgnet.tasks import shapes
 
 

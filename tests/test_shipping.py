@@ -46,7 +46,9 @@ def test_every_interface_gives_one_answer(name, device):
             settled_timm_model(timm_name).state_dict(), options.setdefault("weights", "start.safetensors")
         )
     trained = imgnet.train(data, model=name, epochs=1, device=device, **options)
-    assert ("Where it looked" in (trained.path / "report.html").read_text()) != trained.model.finds_boxes
+    assert ("Where it looked" in (trained.path / "report.html").read_text()) == (
+        trained.model.task == "classify"
+    )
     predictions = trained.model.predict(files)
     expected = table_of(predictions)
     np.testing.assert_allclose(
@@ -75,7 +77,7 @@ def test_every_interface_gives_one_answer(name, device):
     for count in (1, len(files)):
         outputs = session.run(None, {"images": trained.model.preprocess(files[:count])})
         np.testing.assert_allclose(outputs[0], expected[:count], atol=1e-3)
-    if trained.model.finds_boxes:
+    if trained.model.task == "detect":
         np.testing.assert_allclose(
             outputs[1] * [56, 48, 56, 48], [prediction.box for prediction in predictions], atol=0.05
         )

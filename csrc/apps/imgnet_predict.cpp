@@ -31,7 +31,7 @@ int run_prediction(int count, char** words) {
   const char* const form = flags.contains("json") ? "json" : flags.contains("csv") ? "csv" : "text";
   const PredictionStream stream{
       {arguments.begin() + 1, arguments.end()},
-      {engine.classifier(), form, flags.contains("probabilities")},
+      {engine.trained(), form, flags.contains("probabilities")},
       flags.contains("like") ? std::optional<fs::path>(flags["like"]) : std::nullopt,
       [](const std::string& rows) {
         if (!(std::cout << (isatty(STDOUT_FILENO) != 0 ? printable(rows, "\t\n") : rows) << std::flush))

@@ -60,7 +60,7 @@ bool PythonObserver::stop_requested() {
 
 at::Tensor decode_with_pillow(const fs::path& path) {
   const HeldGil gil;
-  const py::object result = py::module_::import("imgnet.images").attr("decode_with_pillow")(path);
+  const py::object result = py::module_::import("imgnet.data.images").attr("decode_with_pillow")(path);
   if (py::isinstance<py::str>(result)) throw Error("{}", result.cast<std::string>());
   return result.cast<at::Tensor>().clone();  // freeing NumPy's memory would need the GIL
 }

@@ -1,12 +1,12 @@
 #include "bindings/callbacks.h"
+#include "data/check.h"
 #include "data/decoding.h"
 #include "data/folder.h"
 #include "data/layout.h"
-#include "data/survey.h"
 #include "data/walk.h"
 #include "image/codecs.h"
 #include "machine/hardware.h"
-#include "train/job.h"
+#include "train/planner.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -16,36 +16,32 @@ Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, co
   Dataset dataset{
       std::move(name), std::move(classes), {}, {}, {}, {}, "images in arrays or a data set's own files"};
   for (size_t i = 0; i < labels.size(); ++i) {
-    dataset.samples.push_back({fmt::format("{}[{}]", dataset.name, i), labels[i], split_named(splits.at(i))});
+    dataset.samples.push_back(
+        {fmt::format("{}[{}]", dataset.name, i), {{labels[i]}}, split_named(splits.at(i))});
   }
   dataset.in_files = false;
   dataset.set_pixels(pixels.contiguous());
   return dataset;
 }
 
-// Each image is its path, class, split and box, and all of its objects.
+// Each image is its path, its split and its objects, the main one first.
 Dataset dataset_of_boxes(
     std::string name, std::vector<std::string> classes,
-    const std::vector<
-        std::tuple<fs::path, int64_t, std::string, Box, std::vector<std::pair<std::string, Box>>>>& images,
+    const std::vector<std::tuple<fs::path, std::string, std::vector<std::pair<int64_t, Box>>>>& images,
     const std::vector<std::pair<fs::path, std::string>>& skipped, std::vector<std::string> notes) {
-  classes.emplace_back(nothing_class);
   Dataset dataset{
       std::move(name), std::move(classes), {}, {}, std::move(notes), {}, "a file of boxes for each image"};
-  int64_t crowded = 0;
-  for (const auto& [path, label, split, box, objects] : images) {
-    dataset.samples.push_back({path, label, split_named(split), box});
-    for (const auto& [kind, place] : objects) dataset.samples.back().objects.push_back({kind, place});
-    crowded += objects.size() > 1 ? 1 : 0;
-  }
-  if (crowded > 0) {
-    dataset.warnings.push_back(
-        fmt::format("{} images have several objects, and the detector learns the largest of each; its mAP "
-                    "counts the rest as missed",
-                    crowded));
+  dataset.task = "detect";
+  for (const auto& [path, split, objects] : images) {
+    dataset.samples.push_back({path, {}, split_named(split)});
+    for (const auto& [label, box] : objects) dataset.samples.back().targets.push_back({label, box});
   }
   for (const auto& [path, reason] : skipped) dataset.skipped.push_back({path, reason});
   return dataset;
+}
+
+ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
+  return Planner(options, dataset).input_shape(dataset, fallback);
 }
 
 template <typename Item, typename Convert>
@@ -66,7 +62,7 @@ void register_data(py::module_& module) {
           [](const Dataset& self) { return list_of(self.notes, to_str) + list_of(self.warnings, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
       .def_static("of_boxes", &dataset_of_boxes, "name"_a, "classes"_a, "images"_a, "skipped"_a, "notes"_a)
-      .def("boxes", &Dataset::boxes)
+      .def("boxes", [](const Dataset& self) { return task_of(self).targets(self).boxes; })
       .def("labels", &Dataset::labels)
       .def("indices",
            [](const Dataset& self, const std::string& split) { return self.indices(split_named(split)); })
@@ -85,15 +81,17 @@ void register_data(py::module_& module) {
           },
           "options"_a, without_gil())
       .def(
-          "survey",
+          "check",
           [](const Dataset& self, const Json& options, py::handle reporter) {
             return observed(reporter, [&](Observer& observer) {
               const ScopedThreads threads(Options(options).integer("threads"));
-              return survey(self, Options(options), decode_with_pillow, observer);
+              return check_dataset(self, Options(options), decode_with_pillow, observer);
             });
           },
           "options"_a, "reporter"_a)
-      .def("fingerprint", &fingerprint, without_gil())
+      .def(
+          "fingerprint", [](const Dataset& self) { return fingerprint(self, task_of(self).targets(self)); },
+          without_gil())
       .def(
           "decode",
           [](const Dataset& self, const Json& values, py::handle reporter) {

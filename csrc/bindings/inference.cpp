@@ -9,16 +9,23 @@ namespace imgnet::bindings {
 namespace {
 
 void register_rows(py::module_& module) {
+  py::class_<Object>(module, "Object")
+      .def_readonly("label", &Object::label)
+      .def_readonly("confidence", &Object::confidence)
+      .def_readonly("box", &Object::box);
+
   py::class_<Prediction>(module, "Prediction")
       .def_readonly("label", &Prediction::label)
       .def_readonly("confidence", &Prediction::confidence)
       .def_readonly("probabilities", &Prediction::probabilities)
       .def_readonly("box", &Prediction::box)
+      .def_readonly("objects", &Prediction::objects)
+      .def_readonly("tags", &Prediction::tags)
       .def_property_readonly("error", [](const Prediction& self) { return to_str(self.error); });
 
   py::class_<RowFormat>(module, "RowFormat")
       .def(py::init([](const Engine& engine, std::string form, bool probabilities, bool frames) {
-             return RowFormat(engine.classifier(), std::move(form), probabilities, frames);
+             return RowFormat(engine.trained(), std::move(form), probabilities, frames);
            }),
            "engine"_a, "form"_a, "probabilities"_a, "frames"_a)
       .def(
@@ -61,18 +68,18 @@ void register_inference(py::module_& module) {
             return Engine(parse_model_file(bytes, std::move(custom)), Options(options));
           },
           "bytes"_a, "custom"_a, "options"_a)
-      .def("to_bytes", [](const Engine& self) { return py::bytes(model_file_bytes(self.classifier())); })
-      .def_property_readonly("classes", [](const Engine& self) { return Json(self.classifier().classes); })
-      .def_property_readonly("architecture",
-                             [](const Engine& self) { return self.classifier().architecture; })
+      .def("to_bytes", [](const Engine& self) { return py::bytes(model_file_bytes(self.trained())); })
+      .def_property_readonly("task", [](const Engine& self) { return self.trained().task->name(); })
+      .def_property_readonly("classes", [](const Engine& self) { return Json(self.trained().classes); })
+      .def_property_readonly("architecture", [](const Engine& self) { return self.trained().architecture; })
       .def_property_readonly(
           "preprocessing",
-          [](const Engine& self) { return describe_preprocessing(self.classifier().preprocessing); })
-      .def_property_readonly("model", [](const Engine& self) { return self.classifier().model; })
+          [](const Engine& self) { return describe_preprocessing(self.trained().preprocessing); })
+      .def_property_readonly("model", [](const Engine& self) { return self.trained().model; })
       .def_property_readonly("device", [](const Engine& self) { return self.device().str(); })
       .def_property_readonly("chunk_size", &Engine::chunk_size)
       .def_property(
-          "threshold", [](const Engine& self) { return self.classifier().threshold; },
+          "threshold", [](const Engine& self) { return self.trained().threshold; },
           [](Engine& self, const Json& value) {
             self.set_threshold(Options(Json{{"threshold", value}}).number("threshold"));
           })
@@ -87,7 +94,7 @@ void register_inference(py::module_& module) {
       .def(
           "normalize",
           [](const Engine& self, const at::Tensor& pixels) {
-            return self.classifier().preprocessing.apply(pixels);
+            return self.trained().preprocessing.apply(pixels);
           },
           "pixels"_a, without_gil())
       .def(
@@ -101,9 +108,19 @@ void register_inference(py::module_& module) {
           },
           "dataset"_a, "split"_a, "reporter"_a)
       .def(
-          "save", [](const Engine& self, const fs::path& path) { write_model_file(path, self.classifier()); },
+          "save", [](const Engine& self, const fs::path& path) { write_model_file(path, self.trained()); },
           "path"_a, without_gil());
 
+  module.def(
+      "score_predictions",
+      [](const at::Tensor& chosen, const at::Tensor& labels, const at::Tensor& confidences,
+         int64_t independent) {
+        Json scores = Tally(chosen, labels).in_full(independent);
+        scores["calibration"] = calibration_table(confidences, chosen.eq(labels));
+        return scores;
+      },
+      "chosen"_a, "labels"_a, "confidences"_a, "independent"_a);
+  module.def("shown_label", &shown_label, "label"_a);
   module.def("describe_metrics", &describe_full, "metrics"_a);
   register_rows(module);
 }

@@ -1,10 +1,10 @@
 #include "bindings/bindings.h"
-#include "data/augmentation.h"
 #include "data/preprocessing.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/convolve.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
+#include "train/planner.h"
 
 namespace imgnet::bindings {
 
@@ -28,8 +28,10 @@ void register_kernels(py::module_& module) {
         const ImageShape shape{pixels.size(3), pixels.size(1), pixels.size(2)};
         const Preprocessing unit{shape, std::vector(shape.channels, 0.F), std::vector(shape.channels, 1.F)};
         kernels::GatherPlan plan = unit.plan(at::arange(pixels.size(0), at::kLong));
-        const at::Tensor moved = boxes ? boxes->clone(at::MemoryFormat::Contiguous) : at::Tensor();
-        Augmentation(Options(options)).draw(plan, moved, shape, 1);
+        const at::Tensor moved =
+            boxes ? boxes->clone(at::MemoryFormat::Contiguous) : at::empty({pixels.size(0), 0, 4});
+        augmentation_of(Options(options))
+            .draw(plan, moved.view({pixels.size(0), moved.numel() / 4 / pixels.size(0), 4}), shape, 1);
         return std::pair(kernels::gather_images(pixels.contiguous(), plan), moved);
       },
       "pixels"_a, "boxes"_a, "options"_a);

@@ -24,12 +24,8 @@ void register_models(py::module_& module) {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);
-  module.def("usual_weights", [] {
-    std::vector<std::string> names;
-    for (const auto& entry : usual_weights()) names.push_back(entry.second);
-    return names;
-  });
-  module.def("is_detector", [](const Json& values) { return is_detector(Options(values)); }, "options"_a);
+  module.def("usual_weights", &usual_weights);
+  module.def("task_of_model", [](const Json& values) { return kind_of(Options(values)).task; }, "options"_a);
   module.def(
       "wrap_module",
       [](py::object torch_module) -> std::shared_ptr<Model> {

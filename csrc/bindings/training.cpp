@@ -1,12 +1,12 @@
 #include "bindings/callbacks.h"
-#include "train/choices.h"
 #include "train/job.h"
+#include "train/planner.h"
 #include "train/run_folder.h"
 
 namespace imgnet::bindings {
 
 void register_training(py::module_& module) {
-  py::class_<Team>(module, "Team")
+  py::class_<ProcessGroup>(module, "ProcessGroup")
       .def(py::init<>())
       .def(py::init<std::string, int64_t, int64_t>(), "group_name"_a, "rank"_a, "size"_a);
 
@@ -27,7 +27,7 @@ void register_training(py::module_& module) {
   module.def(
       "train",
       [](const Dataset& dataset, const Json& options, std::optional<fs::path> out, bool resume,
-         bool write_files, std::shared_ptr<Model> custom, py::handle fetch, const Team& team,
+         bool write_files, std::shared_ptr<Model> custom, py::handle fetch, const ProcessGroup& processes,
          py::handle reporter) {
         WeightsFetcher fetch_weights;
         if (!fetch.is_none()) {
@@ -37,11 +37,11 @@ void register_training(py::module_& module) {
           };
         }
         const Job job{Options(options),  std::move(out),     resume,        write_files,
-                      std::move(custom), decode_with_pillow, fetch_weights, team};
+                      std::move(custom), decode_with_pillow, fetch_weights, processes};
         return observed(reporter, [&](Observer& observer) { return train(dataset, job, observer); });
       },
       "dataset"_a, "options"_a, py::kw_only(), "out"_a, "resume"_a, "write_files"_a, "custom"_a,
-      "fetch_weights"_a, "team"_a, "reporter"_a);
+      "fetch_weights"_a, "processes"_a, "reporter"_a);
 }
 
 }  // namespace imgnet::bindings

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/errors.h"
 #include "base/random.h"
@@ -30,66 +31,77 @@ struct AxisMap {
     }
   }
 
-  // Gives way as far as is needed to keep the span in view, and returns where it then lies.
-  std::pair<float, float> carry(float low, float high) {
+  // Gives way as far as is needed to keep the span in view.
+  void keep(float low, float high) {
     const float reach = std::abs(step) / 2;
     shift = std::min(std::max(shift, high - 0.5F - reach), low - 0.5F + reach);
-    const auto moved = [&](float point) {
-      return std::clamp(0.5F + (point - 0.5F - shift) / step, 0.F, 1.F);
-    };
-    return std::minmax({moved(low), moved(high)});
+  }
+
+  std::pair<float, float> moved(float low, float high) const {
+    const auto move = [&](float point) { return std::clamp(0.5F + (point - 0.5F - shift) / step, 0.F, 1.F); };
+    return std::minmax({move(low), move(high)});
   }
 };
 
-}  // namespace
+Box hull_of(std::span<const Box> boxes) {
+  Box hull{};
+  for (const Box& box : boxes) {
+    if (is_empty(box)) continue;
+    hull = is_empty(hull) ? box
+                          : Box{std::min(hull[0], box[0]), std::min(hull[1], box[1]),
+                                std::max(hull[2], box[2]), std::max(hull[3], box[3])};
+  }
+  return hull;
+}
 
-Augmentation::Augmentation(const Options& options)
-    : flip_(options.flag("flip")),
-      turn_(options.flag("turn")),
-      shift_(options["shift"]),
-      zoom_(options["zoom"]),
-      jitter_(options["jitter"]),
-      seed_(options.integer("seed")) {}
+// `x` is the axis of the source that runs across.
+void carry(std::span<Box> boxes, const Box& hull, AxisMap& across, AxisMap& down, int x) {
+  across.keep(hull[x], hull[x + 2]);
+  down.keep(hull[1 - x], hull[3 - x]);
+  for (Box& box : boxes) {
+    const auto [left, right] = across.moved(box[x], box[x + 2]);
+    const auto [top, bottom] = down.moved(box[1 - x], box[3 - x]);
+    if (!is_empty(box)) box = {left, top, right, bottom};
+  }
+}
+
+}  // namespace
 
 void Augmentation::draw(kernels::GatherPlan& plan, const at::Tensor& boxes, ImageShape shape,
                         int64_t epoch) const {
-  if (!flip_ && !turn_ && shift_ == 0 && zoom_ == 0 && jitter_ == 0) return;
+  if (!flip && !turn && shift == 0 && zoom == 0 && jitter == 0) return;
   const int64_t count = plan.indices.numel();
   plan.rows = at::empty({count, shape.height}, at::kInt);
   plan.columns = at::empty({count, shape.width}, at::kInt);
-  if (turn_ && shape.height == shape.width) plan.transposed = at::empty({count}, at::kBool);
+  if (turn && shape.height == shape.width) plan.transposed = at::empty({count}, at::kBool);
   const auto* const indices = plan.indices.const_data_ptr<int64_t>();
   auto* const rows = plan.rows.data_ptr<int32_t>();
   auto* const columns = plan.columns.data_ptr<int32_t>();
   auto* scale = plan.scale.data_ptr<float>();
   auto* offset = plan.offset.data_ptr<float>();
   for (int64_t i = 0; i < count; ++i) {
-    Random random(seed_, Draw::augmentation, epoch, indices[i]);
-    const float step = 1 + random.within(zoom_);
+    Random random(seed, Draw::augmentation, epoch, indices[i]);
+    const float step = 1 + random.within(zoom);
     // Every other epoch rather than by chance, so that each image is seen both ways as soon as can be.
-    bool mirrored = flip_ && Random(seed_, Draw::augmentation, 0, indices[i]).coin() == (epoch % 2 == 0);
+    bool mirrored = flip && Random(seed, Draw::augmentation, 0, indices[i]).coin() == (epoch % 2 == 0);
     // Each of these two reverses the image, so with a mirroring they make a turn.
-    const bool upside_down = turn_ && random.coin();
+    const bool upside_down = turn && random.coin();
     const bool transposed = plan.transposed.defined() && random.coin();
     if (plan.transposed.defined()) plan.transposed.data_ptr<bool>()[i] = transposed;
     mirrored ^= upside_down != transposed;
-    Box box{};
-    if (boxes.defined()) std::copy_n(boxes.const_data_ptr<float>() + 4 * i, 4, box.begin());
-    const float fitting = std::max({step, box[2] - box[0], box[3] - box[1]});
-    AxisMap down{upside_down ? -fitting : fitting, random.within(shift_)};
-    AxisMap across{mirrored ? -fitting : fitting, random.within(shift_)};
-    if (!is_empty(box)) {
-      const int x = transposed ? 1 : 0;  // the axis of the source that runs across
-      const auto [left, right] = across.carry(box[x], box[x + 2]);
-      const auto [top, bottom] = down.carry(box[1 - x], box[3 - x]);
-      std::ranges::copy(Box{left, top, right, bottom}, boxes.data_ptr<float>() + 4 * i);
-    }
-    down.fill(rows + i * shape.height, shape.height, !boxes.defined());
-    across.fill(columns + i * shape.width, shape.width, !boxes.defined());
+    const std::span<Box> own(reinterpret_cast<Box*>(boxes.data_ptr<float>()) + i * boxes.size(1),
+                             boxes.size(1));
+    const Box hull = hull_of(own);
+    const float fitting = std::max({step, hull[2] - hull[0], hull[3] - hull[1]});
+    AxisMap down{upside_down ? -fitting : fitting, random.within(shift)};
+    AxisMap across{mirrored ? -fitting : fitting, random.within(shift)};
+    if (!is_empty(hull)) carry(own, hull, across, down, transposed ? 1 : 0);
+    down.fill(rows + i * shape.height, shape.height, own.empty());
+    across.fill(columns + i * shape.width, shape.width, own.empty());
 
     constexpr float mid_grey = 127.5F;
-    const float contrast = 1 + random.within(jitter_);
-    const float lift = mid_grey * (random.within(jitter_) + 1 - contrast);
+    const float contrast = 1 + random.within(jitter);
+    const float lift = mid_grey * (random.within(jitter) + 1 - contrast);
     for (int64_t channel = 0; channel < shape.channels; ++channel) {
       *offset++ += *scale * lift;
       *scale++ *= contrast;
@@ -99,9 +111,9 @@ void Augmentation::draw(kernels::GatherPlan& plan, const at::Tensor& boxes, Imag
 
 std::string Augmentation::describe() const {
   std::vector<std::string> parts;
-  if (flip_) parts.emplace_back("flip");
-  if (turn_) parts.emplace_back("turn");
-  for (const auto& [name, amount] : {std::pair{"shift", shift_}, {"zoom", zoom_}, {"jitter", jitter_}}) {
+  if (flip) parts.emplace_back("flip");
+  if (turn) parts.emplace_back("turn");
+  for (const auto& [name, amount] : {std::pair{"shift", shift}, {"zoom", zoom}, {"jitter", jitter}}) {
     if (amount > 0) parts.push_back(fmt::format("{} {}", name, amount));
   }
   return parts.empty() ? "none" : listing(parts);

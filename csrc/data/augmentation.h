@@ -3,25 +3,21 @@
 #include <cstdint>
 #include <string>
 
-#include "base/options.h"
 #include "image/shape.h"
 #include "kernels/gather_images.h"
 
 namespace imgnet {
 
-class Augmentation {
- public:
-  explicit Augmentation(const Options& options);
+// As the options of those names.
+struct Augmentation {
+  bool flip = false, turn = false;
+  float shift = 0, zoom = 0, jitter = 0;
+  uint64_t seed = 0;
 
   // Changes each image of the plan by its own draw, which depends on the seed, the epoch and the image.
-  // `boxes`, if defined, move with their images, and stay whole.
+  // `boxes`, images x K x 4, move with their images, and stay whole.
   void draw(kernels::GatherPlan& plan, const at::Tensor& boxes, ImageShape shape, int64_t epoch) const;
   std::string describe() const;
-
- private:
-  bool flip_, turn_;
-  float shift_, zoom_, jitter_;
-  uint64_t seed_;
 };
 
 }  // namespace imgnet

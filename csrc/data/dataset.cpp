@@ -40,31 +40,41 @@ std::vector<int64_t> Dataset::indices(Split split) const {
   return found;
 }
 
-at::Tensor Dataset::boxes() const {
-  if (!has_boxes()) return {};
-  at::Tensor result = at::empty({std::ssize(samples), 4}, at::kFloat);
-  auto* next = result.data_ptr<float>();
-  for (const Sample& sample : samples) next = std::ranges::copy(sample.box, next).out;
-  return result;
+int64_t Dataset::label_of(const Sample& sample) const {
+  return sample.main_target() != nullptr ? sample.main_target()->label : std::ssize(classes);
+}
+
+std::string Dataset::name_of(const Sample& sample) const {
+  return sample.main_target() != nullptr ? classes[label_of(sample)] : "";
 }
 
 std::vector<int64_t> Dataset::labels() const {
   std::vector<int64_t> result(samples.size());
-  std::ranges::transform(samples, result.begin(), &Sample::label);
+  std::ranges::transform(samples, result.begin(), [&](const Sample& sample) { return label_of(sample); });
   return result;
 }
 
+std::vector<int64_t> Dataset::label_counts(Split split) const {
+  std::vector<int64_t> counts(classes.size() + 1);
+  for (const int64_t i : indices(split)) ++counts[label_of(samples[i])];
+  return counts;
+}
+
 std::vector<int64_t> Dataset::class_counts(Split split) const {
-  std::vector<int64_t> counts(classes.size());
-  for (const int64_t i : indices(split)) ++counts[samples[i].label];
+  std::vector<int64_t> counts = label_counts(split);
+  counts.pop_back();
   return counts;
 }
 
 Dataset Dataset::select(const std::vector<int64_t>& kept) const {
-  Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files};
+  Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files, task};
   subset.samples.reserve(kept.size());
   for (const int64_t i : kept) subset.samples.push_back(samples[i]);
   return subset;
+}
+
+void Dataset::warn(std::string text) {
+  if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
 }
 
 void Dataset::set_pixels(at::Tensor images) {
@@ -92,13 +102,15 @@ std::vector<uint64_t> image_digests(const at::Tensor& images) {
   return digests;
 }
 
-std::string fingerprint(const Dataset& dataset) {
+std::string fingerprint(const Dataset& dataset, const Targets& targets) {
   uint64_t hash = 0;
+  const auto* label = targets.labels.const_data_ptr<int64_t>();
+  const auto* side = targets.boxes.const_data_ptr<float>();
   for (const Sample& sample : dataset.samples) {
     hash = mix(hash, dataset.pixels.defined() ? sample.digest : size_and_time(sample.path));
-    hash = mix(mix(hash, sample.label), static_cast<uint64_t>(sample.split));
-    if (!dataset.has_boxes()) continue;
-    for (const float side : sample.box) hash = mix(hash, std::bit_cast<uint32_t>(side));
+    hash = mix(mix(hash, *label++), static_cast<uint64_t>(sample.split));
+    for (int64_t i = 0; i < 4 * targets.boxes.size(1); ++i)
+      hash = mix(hash, std::bit_cast<uint32_t>(*side++));
   }
   return fmt::format("{} images of {} classes (hash {:016x})", dataset.samples.size(), dataset.classes.size(),
                      hash);

@@ -20,24 +20,26 @@ enum class Split : uint8_t { train, val, test, unused };
 const char* split_name(Split split);
 Split split_named(const std::string& name);
 
-// The last class of data with boxes: that of background images.
-inline constexpr const char* nothing_class = "";
-
-struct LabelledBox {
-  std::string name;
-  Box box;
+// One thing that an image shows.
+struct Target {
+  int64_t label;         // below 0 for a class that the model lacks
+  Box box = {};          // empty if the labels do not say where it is
+  bool ignored = false;  // difficult, or a crowd: finding it is neither a hit nor a miss
 };
 
 struct Sample {
   // For an image that came as an array, a name. Text, since an fs::path takes four times the memory.
   std::string path;
-  int64_t label = 0;
+  std::vector<Target> targets;  // the main one first; none for a background image
   Split split = Split::train;
-  Box box = {};         // the largest object's, whose class is the label
   uint64_t group = 0;   // shared by related images; 0 for none
   uint64_t digest = 0;  // of its pixels, once there are any: equal for identical pictures
-  std::vector<LabelledBox> objects = {};
-  bool seen = false;  // it trained the weights at hand
+  bool seen = false;    // it trained the weights at hand
+
+  // Null if it has none that counts.
+  const Target* main_target() const {
+    return targets.empty() || targets[0].ignored ? nullptr : targets.data();
+  }
 };
 
 struct Skipped {
@@ -58,14 +60,20 @@ struct Dataset {
   std::string layout = {};                 // where the labels came from, in a few words
   std::vector<std::string> warnings = {};  // the notes that bear on a score
   bool in_files = true;
+  std::string task = "classify";  // the one that its labels are for
 
-  bool has_boxes() const { return !classes.empty() && classes.back() == nothing_class; }
-  // float, samples x 4; undefined without boxes.
-  at::Tensor boxes() const;
-  std::vector<int64_t> indices(Split split) const;
+  // The class of the sample's main target, or else classes.size(), whose name is empty.
+  int64_t label_of(const Sample& sample) const;
+  std::string name_of(const Sample& sample) const;
   std::vector<int64_t> labels() const;
+  // How many samples have each label; the last entry is of those with no target.
+  std::vector<int64_t> label_counts(Split split) const;
+  // The same without that entry.
   std::vector<int64_t> class_counts(Split split) const;
+  std::vector<int64_t> indices(Split split) const;
   ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
+  // Adds the warning, unless it is there.
+  void warn(std::string text);
   // Also sets the digests.
   void set_pixels(at::Tensor images);
 
@@ -76,7 +84,13 @@ struct Dataset {
 // A hash of each image's contiguous uint8 pixels.
 std::vector<uint64_t> image_digests(const at::Tensor& images);
 
-// A line of text that changes with any image, label or split. Files not yet decoded count by size and time.
-std::string fingerprint(const Dataset& dataset);
+// What a task learns from each sample.
+struct Targets {
+  at::Tensor labels;  // int64 N
+  at::Tensor boxes;   // float N x K x 4, which move with their images; K may be 0
+};
+
+// A line of text that changes with any image, target or split. Files not yet decoded count by size and time.
+std::string fingerprint(const Dataset& dataset, const Targets& targets);
 
 }  // namespace imgnet

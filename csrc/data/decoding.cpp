@@ -8,17 +8,17 @@ namespace {
 
 // Losing much of one class would bias the model, and usually means a format that is not read.
 void check_losses(const Dataset& dataset, const Failures& failures) {
-  std::vector<int64_t> totals(dataset.classes.size());
-  std::vector<int64_t> lost(dataset.classes.size());
-  for (const Sample& sample : dataset.samples) ++totals[sample.label];
-  for (const auto& failure : failures) ++lost[dataset.samples[failure.first].label];
+  std::vector<int64_t> totals(dataset.classes.size() + 1);
+  std::vector<int64_t> lost(dataset.classes.size() + 1);
+  for (const Sample& sample : dataset.samples) ++totals[dataset.label_of(sample)];
+  for (const auto& failure : failures) ++lost[dataset.label_of(dataset.samples[failure.first])];
   for (const auto& [i, cause] : failures) {
-    const int64_t label = dataset.samples[i].label;
+    const int64_t label = dataset.label_of(dataset.samples[i]);
     if (lost[label] < totals[label] && (lost[label] <= 10 || lost[label] * 10 <= totals[label])) continue;
     throw Error(
         "{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
         "Convert or remove those files, then try again.",
-        lost[label], totals[label], dataset.classes[label], dataset.samples[i].path, cause);
+        lost[label], totals[label], dataset.name_of(dataset.samples[i]), dataset.samples[i].path, cause);
   }
 }
 

@@ -14,7 +14,7 @@ std::string file_name(const Sample& sample) { return sample.path.substr(sample.p
 
 }  // namespace
 
-void group_by_pattern(Dataset& dataset, const std::string& pattern) {
+void group_by_pattern(Dataset& dataset, const std::string& pattern, bool may_miss) {
   std::vector<Sample>& samples = dataset.samples;
   if (pattern == "none") return;
   if (const int64_t blank = std::ranges::count(samples, 0, &Sample::group); blank < std::ssize(samples)) {
@@ -39,7 +39,7 @@ void group_by_pattern(Dataset& dataset, const std::string& pattern) {
         "For names like p12_left.jpg, the pattern is '^(p\\d+)_'.",
         pattern, file_name(samples.front()));
   }
-  if (!missed.empty()) {
+  if (!missed.empty() && !may_miss) {
     throw UsageError(
         "group \"{0}\" misses {1} of the {2} names, such as {3}, so those could cross splits.\n"
         "Widen it. If each of those images stands alone, pass '{0}|^(?!.*(?:{0})).+'.",
@@ -66,7 +66,7 @@ Groups related_samples(const Dataset& dataset) {
     if (sample.group != 0) join(sample.group);
     const std::string name = file_name(sample);
     if (const size_t mark = name.find(".rf."); mark != std::string::npos)
-      join(mix(hash_text(name.substr(0, mark)), sample.label));
+      join(mix(hash_text(name.substr(0, mark)), dataset.label_of(sample)));
   }
   Groups groups(count);
   for (int64_t i = 0; i < count; ++i) groups[root(i)].push_back(i);

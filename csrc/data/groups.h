@@ -9,8 +9,9 @@ namespace imgnet {
 
 using Groups = std::vector<std::vector<int64_t>>;
 
-// Sets each sample's group from the group option, unless a column of labels already has.
-void group_by_pattern(Dataset& dataset, const std::string& pattern);
+// Sets each sample's group from the group option, unless a column of labels already has. A name that the
+// pattern misses is an error, unless it `may_miss`.
+void group_by_pattern(Dataset& dataset, const std::string& pattern, bool may_miss = false);
 
 // The samples that belong on one side of a split: identical pixels, Roboflow's NAME_jpg.rf.HASH.jpg, or one
 // group.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "base/random.h"
 #include "base/text.h"
 
 namespace imgnet {
@@ -121,7 +122,7 @@ class DatasetBuilder {
       const auto [entry, is_new] = labels_.try_emplace(name, labels_.size());
       if (is_new) dataset_.classes.push_back(as_utf8(name));
       if (split == Split::train) keys_.insert(class_key(name));
-      for (const std::string& path : paths) dataset_.samples.push_back({path, entry->second, split});
+      for (const std::string& path : paths) dataset_.samples.push_back({path, {{entry->second}}, split});
     }
   }
 
@@ -197,8 +198,8 @@ Dataset label_by_layout(const fs::path& folder, const FoundImages& found,
   if (dataset.samples.empty())
     throw Error("no image in {} has a label.\n{}", folder.string(), layouts_understood);
   const Sample& first = dataset.samples.front();
-  const bool by_name = class_in_name(fs::path(first.path).filename()) == dataset.classes[first.label] &&
-                       fs::path(first.path).parent_path().filename() != dataset.classes[first.label];
+  const bool by_name = class_in_name(fs::path(first.path).filename()) == dataset.name_of(first) &&
+                       fs::path(first.path).parent_path().filename() != dataset.name_of(first);
   dataset.layout = by_name ? "classes in the files' names" : "a folder for each class";
   match_classes(dataset, known_classes.empty() ? training_classes(dataset) : known_classes);
   return dataset;
@@ -207,15 +208,11 @@ Dataset label_by_layout(const fs::path& folder, const FoundImages& found,
 std::vector<std::string> training_classes(const Dataset& dataset) {
   std::set<std::string> names;
   for (const Sample& sample : dataset.samples) {
-    if (sample.split == Split::train) names.insert(dataset.classes[sample.label]);
+    if (sample.split == Split::train && sample.main_target() != nullptr)
+      names.insert(dataset.name_of(sample));
   }
   if (names.empty()) names.insert(dataset.classes.begin(), dataset.classes.end());
   return {names.begin(), names.end()};
-}
-
-std::vector<std::string> named_classes(std::vector<std::string> classes) {
-  if (classes.back() == nothing_class) classes.pop_back();
-  return classes;
 }
 
 void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
@@ -227,42 +224,24 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
     caseless.emplace(lowercase(classes[label]), label);
   }
   for (Sample& sample : dataset.samples) {
-    const std::string& name = dataset.classes[sample.label];
-    if (const auto same = exact.find(name); same != exact.end()) {
-      sample.label = same->second;
-    } else if (const auto alike = caseless.find(lowercase(name)); alike != caseless.end()) {
-      sample.label = alike->second;
-    } else {
-      throw Error(
-          "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
-          "Add training images for it, or remove its images.",
-          sample.path, name, listing(named_classes(classes)));
-    }
-    for (LabelledBox& object : sample.objects) {
-      const auto alike = caseless.find(lowercase(object.name));
-      if (!exact.contains(object.name) && alike != caseless.end()) object.name = classes[alike->second];
+    for (Target& target : sample.targets) {
+      if (target.label < 0) continue;
+      const std::string& name = dataset.classes[target.label];
+      if (const auto same = exact.find(name); same != exact.end()) {
+        target.label = same->second;
+      } else if (const auto alike = caseless.find(lowercase(name)); alike != caseless.end()) {
+        target.label = alike->second;
+      } else if (&target != sample.main_target()) {
+        target.label = -1 - static_cast<int64_t>(hash_text(name) >> 1);
+      } else {
+        throw Error(
+            "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
+            "Add training images for it, or remove its images.",
+            sample.path, name, listing(classes));
+      }
     }
   }
   dataset.classes = classes;
-}
-
-void check_trainable(const Dataset& dataset) {
-  const std::vector<int64_t> training = dataset.indices(Split::train);
-  if (training.empty()) throw Error("{} has no training images.\n{}", dataset.name, layouts_understood);
-  if (dataset.classes.size() < 2) {
-    throw Error("{} has one class, \"{}\", of {} images; training needs two or more.\n{}", dataset.name,
-                dataset.classes.front(), training.size(), layouts_understood);
-  }
-  if (dataset.has_boxes()) {  // a detector may list classes that it has not seen
-    if (dataset.class_counts(Split::train).back() < std::ssize(training)) return;
-    throw Error("no training image in {} has a box.", dataset.name);
-  }
-  std::vector<bool> trained(dataset.classes.size());
-  for (const int64_t i : training) trained[dataset.samples[i].label] = true;
-  if (const auto missing = std::find(trained.begin(), trained.end(), false); missing != trained.end()) {
-    throw Error("{} has no training image of class \"{}\".\nAdd some, or remove the class.", dataset.name,
-                dataset.classes[missing - trained.begin()]);
-  }
 }
 
 }  // namespace imgnet

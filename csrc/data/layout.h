@@ -24,13 +24,7 @@ std::optional<Split> split_of_file(const fs::path& relative);
 // Those that have training images, sorted; with no training split, all.
 std::vector<std::string> training_classes(const Dataset& dataset);
 
-// All but the class for nothing.
-std::vector<std::string> named_classes(std::vector<std::string> classes);
-
 // Renumbers the labels to match `classes` by name, whatever the letter case. A stranger is an error.
 void match_classes(Dataset& dataset, const std::vector<std::string>& classes);
-
-// Throws unless there are two or more classes, each with a training image; or, with boxes, any training box.
-void check_trainable(const Dataset& dataset);
 
 }  // namespace imgnet

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/random.h"
-#include "data/regions.h"
 #include "kernels/dispatch.h"
 
 namespace imgnet {
@@ -23,25 +22,26 @@ bool fits_on(c10::Device device, const at::Tensor& pixels) {
 }
 
 // A share has two rows or more, for BatchNorm. Returns it and its length.
-std::pair<Share, int64_t> share_of(int64_t rows, const Team& team) {
-  const int64_t shares = std::clamp<int64_t>(rows / 2, 1, team.size());
-  const int64_t own = team.rank() % shares;
+std::pair<Share, int64_t> share_of(int64_t rows, const ProcessGroup& processes) {
+  const int64_t shares = std::clamp<int64_t>(rows / 2, 1, processes.size());
+  const int64_t own = processes.rank() % shares;
   const int64_t length = rows * (own + 1) / shares - rows * own / shares;
-  const double weight = team.rank() < shares ? static_cast<double>(length) / static_cast<double>(rows) : 0;
+  const double weight =
+      processes.rank() < shares ? static_cast<double>(length) / static_cast<double>(rows) : 0;
   return {{rows * own / shares, rows, weight}, length};
 }
 
 }  // namespace
 
 Pass::Rows Pass::gather(int64_t begin, int64_t end) const {
-  const c10::Device device = targets_.device();
+  const c10::Device device = labels_.device();
   const at::Tensor indices = indices_.slice(0, begin, end);
   if (pixels_.is_floating_point())
     return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device)};
   kernels::GatherPlan plan = preprocessing_.plan(indices);
   at::Tensor boxes;
   if (augmentation_ != nullptr) {
-    if (all_boxes_.defined()) boxes = all_boxes_.index_select(0, indices);
+    boxes = all_boxes_.index_select(0, indices);
     augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
   }
   if (!streams_) return {begin, end, kernels::gather_images(pixels_, plan), boxes};
@@ -57,11 +57,11 @@ Pass::Rows Pass::gather(int64_t begin, int64_t end) const {
 Batch Pass::batch(int64_t step) const {
   const int64_t start = step * batch_size_;
   const int64_t rows = step + 1 == steps_ ? size() - start : batch_size_;
-  const auto [share, length] = share_of(rows, augmentation_ != nullptr ? team_ : Team());
+  const auto [share, length] = share_of(rows, augmentation_ != nullptr ? processes_ : ProcessGroup());
   const int64_t begin = start + share.offset;
   if (begin < gathered_.begin || begin + length > gathered_.end) {
     // ATen's operators cost more to launch than to run, so they make many batches at once.
-    const bool ahead = team_.size() == 1 && kernels::table_for(targets_) == nullptr;
+    const bool ahead = processes_.size() == 1 && kernels::table_for(labels_) == nullptr;
     const int64_t batches =
         ahead ? std::clamp<int64_t>((1 << 24) / (length * preprocessing_.shape.values()), 1, 64) : 1;
     gathered_ = {};  // its memory serves the next
@@ -70,12 +70,10 @@ Batch Pass::batch(int64_t step) const {
   const auto own = [&, count = length](const at::Tensor& all) {
     return all.narrow(0, begin - gathered_.begin, count);
   };
-  Batch batch{own(gathered_.images), targets_.narrow(0, begin, length), start, share};
-  if (gathered_.boxes.defined()) {
-    const at::Tensor boxes = own(gathered_.boxes);
-    const at::Tensor regions = draw_regions(boxes, indices_.narrow(0, begin, length), seed_, epoch_);
-    batch.boxes = boxes.to(targets_.device(), at::kFloat, /*non_blocking=*/true);
-    batch.regions = regions.to(targets_.device(), at::kFloat, /*non_blocking=*/true);
+  Batch batch{own(gathered_.images), labels_.narrow(0, begin, length), start, share};
+  if (augmentation_ != nullptr) {
+    batch.indices = indices_.narrow(0, begin, length);
+    batch.boxes = own(gathered_.boxes);
   }
   return batch;
 }
@@ -85,29 +83,25 @@ Pass Pass::first_steps(int64_t count) const {
   if (count >= steps_) return part;
   part.steps_ = count;
   part.indices_ = indices_.slice(0, 0, count * batch_size_);
-  part.targets_ = targets_.slice(0, 0, count * batch_size_);
-  if (boxes_.defined()) part.boxes_ = boxes_.slice(0, 0, count * batch_size_);
+  part.labels_ = labels_.slice(0, 0, count * batch_size_);
   return part;
 }
 
-Loader::Loader(const Dataset& decoded, Preprocessing preprocessing, Placement placement)
+Loader::Loader(const Dataset& decoded, Targets targets, Preprocessing preprocessing, Placement placement)
     : placement_(std::move(placement)),
-      streams_(placement_.resident == "auto" ? !fits_on(placement_.device, decoded.pixels)
-                                             : placement_.resident == false),
+      streams_(placement_.resident ? !*placement_.resident : !fits_on(placement_.device, decoded.pixels)),
       pixels_(streams_ ? decoded.pixels : decoded.pixels.to(placement_.device)),
-      labels_(at::tensor(decoded.labels(), at::kLong)),
-      boxes_(decoded.boxes()),
+      targets_(std::move(targets)),
       preprocessing_(std::move(preprocessing)) {}
 
 Pass Loader::in_order(const std::vector<int64_t>& indices, int64_t batch_size) const {
   Pass pass;
   pass.pixels_ = pixels_;
   pass.streams_ = streams_;
-  pass.team_ = placement_.team;
+  pass.processes_ = placement_.processes;
   pass.indices_ = at::tensor(indices, at::kLong);
-  pass.targets_ = labels_.index_select(0, pass.indices_).to(placement_.device);
-  pass.all_boxes_ = boxes_;
-  if (boxes_.defined()) pass.boxes_ = boxes_.index_select(0, pass.indices_).to(placement_.device);
+  pass.labels_ = targets_.labels.index_select(0, pass.indices_).to(placement_.device);
+  pass.all_boxes_ = targets_.boxes;
   pass.preprocessing_ = preprocessing_;
   pass.batch_size_ = batch_size;
   // A last batch of one joins the batch before it, since BatchNorm cannot train on one image.
@@ -122,7 +116,6 @@ Pass Loader::shuffled(std::vector<int64_t> indices, int64_t batch_size, const Au
   Pass pass = in_order(indices, batch_size);
   pass.augmentation_ = &augmentation;
   pass.epoch_ = epoch;
-  pass.seed_ = seed;
   return pass;
 }
 

@@ -3,20 +3,21 @@
 #include <ATen/core/Tensor.h>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "data/augmentation.h"
 #include "data/dataset.h"
 #include "data/preprocessing.h"
-#include "machine/team.h"
+#include "machine/process_group.h"
 
 namespace imgnet {
 
 // Where batches are made, and who else makes them.
 struct Placement {
   c10::Device device = c10::kCPU;
-  Json resident = "auto";  // the option
-  Team team = {};
+  std::optional<bool> resident = {};  // whether the images stay on the device; by default, if they fit
+  ProcessGroup processes = {};
 };
 
 // This process's part of a batch.
@@ -26,12 +27,13 @@ struct Share {
 };
 
 struct Batch {
-  at::Tensor images;   // float B x C x H x W
-  at::Tensor targets;  // int64 B
-  int64_t start;       // the whole batch's place in the pass
+  at::Tensor images;  // float B x C x H x W
+  at::Tensor labels;  // int64 B
+  int64_t start;      // the whole batch's place in the pass
   Share share = {};
-  // A detector's, in training: B x 4, where the objects now are; and what draw_regions returns.
-  at::Tensor boxes = {}, regions = {};
+  // In training, and on the CPU: which samples they are, and B x K x 4, where their boxes now are.
+  at::Tensor indices = {}, boxes = {};
+  std::vector<at::Tensor> extras = {};  // what the task adds for its model and its loss, on the device
 };
 
 // One pass over some samples of a Loader, in a fixed order. Any batch can be made at any time.
@@ -40,9 +42,9 @@ class Pass {
   int64_t size() const { return indices_.numel(); }
   int64_t steps() const { return steps_; }
   const at::Tensor& indices() const { return indices_; }
-  const at::Tensor& targets() const { return targets_; }
-  const at::Tensor& boxes() const { return boxes_; }
-  const Team& team() const { return team_; }
+  const at::Tensor& labels() const { return labels_; }
+  at::Tensor boxes() const { return all_boxes_.index_select(0, indices_).to(labels_.device()); }
+  const ProcessGroup& processes() const { return processes_; }
 
   // In training, this process's share of it.
   Batch batch(int64_t step) const;
@@ -57,11 +59,10 @@ class Pass {
   };
   Rows gather(int64_t begin, int64_t end) const;
 
-  at::Tensor pixels_, indices_, targets_, boxes_, all_boxes_;
+  at::Tensor pixels_, indices_, labels_, all_boxes_;
   Preprocessing preprocessing_;
-  Team team_;
+  ProcessGroup processes_;
   int64_t batch_size_ = 0, steps_ = 0, epoch_ = 0;
-  uint64_t seed_ = 0;
   const Augmentation* augmentation_ = nullptr;
   bool streams_ = false;
   mutable Rows gathered_;
@@ -70,8 +71,10 @@ class Pass {
 // Holds a decoded Dataset, still as uint8: on the device, or else where it is, to be streamed.
 class Loader {
  public:
-  Loader(const Dataset& decoded, Preprocessing preprocessing, Placement placement);
+  Loader(const Dataset& decoded, Targets targets, Preprocessing preprocessing, Placement placement);
 
+  ImageShape shape() const { return preprocessing_.shape; }
+  const Placement& placement() const { return placement_; }
   Pass in_order(const std::vector<int64_t>& indices, int64_t batch_size) const;
 
   // `augmentation` must outlive the pass.
@@ -81,7 +84,8 @@ class Loader {
  private:
   Placement placement_;
   bool streams_;
-  at::Tensor pixels_, labels_, boxes_;
+  at::Tensor pixels_;
+  Targets targets_;
   Preprocessing preprocessing_;
 };
 

@@ -77,15 +77,15 @@ class Splitter {
 
   // The training copies go, unless a class would then keep too little to learn from.
   void leave_out_crossing() {
-    const std::vector<int64_t> totals = dataset_.class_counts(Split::train);
+    const std::vector<int64_t> totals = dataset_.label_counts(Split::train);
     std::vector<int64_t> kept = totals;
     for (const Group& group : groups_) {
       if (count_in(dataset_, group, is_held_out) == 0) continue;
       for (const int64_t i : group)
-        kept[dataset_.samples[i].label] -= is_training(dataset_.samples[i]) ? 1 : 0;
+        kept[dataset_.label_of(dataset_.samples[i])] -= is_training(dataset_.samples[i]) ? 1 : 0;
     }
     const auto is_needed = [&](const Sample& sample) {
-      return is_training(sample) && 10 * kept[sample.label] < totals[sample.label];
+      return is_training(sample) && 10 * kept[dataset_.label_of(sample)] < totals[dataset_.label_of(sample)];
     };
     if (const int64_t count =
             leave_out(is_held_out, is_needed, "not scored, as a copy or relative of the training image {}")) {
@@ -116,10 +116,10 @@ class Splitter {
     for (Group& group : free) {
       std::erase_if(group, [&](int64_t i) { return !is_training(dataset_.samples[i]); });
       counts.emplace_back();
-      for (const int64_t i : group) ++counts.back()[dataset_.samples[i].label];
+      for (const int64_t i : group) ++counts.back()[dataset_.label_of(dataset_.samples[i])];
     }
     const auto pool = static_cast<double>(dataset_.indices(Split::train).size());
-    const std::vector<bool> chosen = choose_holdout(counts, dataset_.class_counts(Split::train), fraction);
+    const std::vector<bool> chosen = choose_holdout(counts, dataset_.label_counts(Split::train), fraction);
     for (size_t group = 0; group < free.size(); ++group) {
       for (const int64_t i : free[group]) dataset_.samples[i].split = chosen[group] ? split : Split::train;
     }
@@ -138,8 +138,7 @@ class Splitter {
     const std::vector<int64_t> training = dataset_.class_counts(Split::train);
     std::vector<std::string> missing;
     for (size_t label = 0; label < counts.size(); ++label) {
-      if (counts[label] == 0 && training[label] > 0 && !dataset_.classes[label].empty())
-        missing.push_back(dataset_.classes[label]);
+      if (counts[label] == 0 && training[label] > 0) missing.push_back(dataset_.classes[label]);
     }
     if (!missing.empty() && std::ranges::max(counts) > 0)
       warn("the {} score says nothing of {} classes that the split lacks: {}", split_name(split),

@@ -14,7 +14,8 @@ namespace {
 // What is inside the image's box, or else all of it.
 at::Tensor subject_of(const Dataset& decoded, int64_t i) {
   at::Tensor pixels = decoded.pixels[i];
-  const Box& box = decoded.samples[i].box;
+  const Target* const main = decoded.samples[i].main_target();
+  const Box box = main != nullptr ? main->box : Box();
   for (int axis = 0; axis < 2 && !is_empty(box); ++axis) {
     const auto last = static_cast<float>(pixels.size(1 - axis) - 1);
     pixels = pixels.slice(1 - axis, std::lround(box[axis] * last), std::lround(box[axis + 2] * last) + 1);

@@ -66,7 +66,7 @@ class TableJoiner {
         const auto [number, is_new] = numbers.try_emplace(spellings.at(entry.label), numbers.size());
         if (is_new) dataset_.classes.push_back(number->first);
         dataset_.samples.push_back(
-            {root_ / files_[i], number->second, entry.split.value_or(by_folder), {}, entry.group});
+            {root_ / files_[i], {{number->second}}, entry.split.value_or(by_folder), entry.group});
       } else if (by_folder == Split::test) {
         ++unlabelled_tests;
       } else {

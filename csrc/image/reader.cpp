@@ -11,7 +11,7 @@
 #include "image/codecs.h"
 #include "image/orientation.h"
 #include "image/pixels.h"
-#include "machine/tasks.h"
+#include "machine/parallel.h"
 
 namespace imgnet {
 namespace {
@@ -135,7 +135,7 @@ ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, cons
   ReadImages images{at::empty({count, shape.height, shape.width, shape.channels}, at::kByte),
                     std::vector<std::string>(count), std::vector<std::array<int64_t, 2>>(count)};
   auto* const rows = images.pixels.data_ptr<uint8_t>();
-  for_each_task(count, observer, done, [&](int64_t i) {
+  for_each_item(count, observer, done, [&](int64_t i) {
     uint8_t* const row = rows + i * shape.values();
     try {
       const UprightImage image = decode_upright(pictures[i], shape, fallback);

@@ -31,6 +31,8 @@ class __attribute__((visibility("default"))) Predictor {
   explicit Predictor(const std::filesystem::path& model, const std::string& device = "auto", int threads = 0);
 
   const std::vector<std::string>& classes() const { return classes_; }
+  // "classify" or "detect".
+  std::string task() const;
 
   // JPEG or PNG. An unreadable file throws.
   Prediction predict(const std::filesystem::path& file) const;

@@ -3,20 +3,18 @@
 #include "base/options.h"
 #include "imgnet/prediction.h"
 #include "store/model_file.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
-
-// How many images of that shape to score at once: enough to be quick, in bounded memory.
-int64_t scoring_batch_size(ImageShape shape, c10::Device device);
 
 // Runs a trained model in fp32, for every interface. Threads may share one.
 class Engine {
  public:
   // Reads the options device, threads and, if it is given, threshold.
-  Engine(Classifier classifier, const Options& options);
+  Engine(TrainedModel trained, const Options& options);
 
-  const Classifier& classifier() const { return classifier_; }
-  ImageShape shape() const { return classifier_.preprocessing.shape; }
+  const TrainedModel& trained() const { return trained_; }
+  ImageShape shape() const { return trained_.preprocessing.shape; }
   c10::Device device() const { return device_; }
   int64_t threads() const { return threads_; }
   void set_threshold(double threshold);
@@ -31,7 +29,7 @@ class Engine {
   void predict_group(std::span<const Picture> pictures, const FallbackDecoder& fallback,
                      Prediction* results) const;
 
-  Classifier classifier_;
+  TrainedModel trained_;
   c10::Device device_;
   int64_t threads_;
 };

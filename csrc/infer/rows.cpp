@@ -2,11 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "base/csv.h"
 #include "base/text.h"
-#include "data/layout.h"
 
 namespace imgnet {
 namespace {
@@ -16,16 +13,16 @@ std::string json_line(const Json& row) { return printable(to_text(row), "\x7f") 
 
 }  // namespace
 
-RowFormat::RowFormat(const Classifier& classifier, std::string form, bool probabilities, bool frames)
-    : form_(std::move(form)), boxes_(classifier.finds_boxes()), frames_(frames) {
-  if (probabilities) classes_ = named_classes(classifier.classes);
+RowFormat::RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool frames)
+    : form_(std::move(form)), task_(trained.task), frames_(frames) {
+  if (probabilities) classes_ = trained.classes;
 }
 
 std::string RowFormat::header() const {
   if (form_ != "csv") return "";
   std::vector<std::string> cells{"path", "label", "confidence"};
   if (frames_) cells.insert(cells.begin() + 1, "frame");
-  if (boxes_) cells.insert(cells.end(), {"x0", "y0", "x1", "y1"});
+  std::ranges::move(task_->columns(), std::back_inserter(cells));
   cells.insert(cells.end(), classes_.begin(), classes_.end());
   return csv_line(cells);
 }
@@ -39,8 +36,7 @@ std::string RowFormat::row(const fs::path& path, const Prediction& prediction,
   std::vector<std::string> cells{path.native(), prediction.label.value_or(""),
                                  read ? share(prediction.confidence) : ""};
   if (frames_) cells.insert(cells.begin() + 1, frame ? std::to_string(*frame) : "");
-  for (int side = 0; boxes_ && side < 4; ++side)
-    cells.push_back(prediction.box ? fmt::format("{:.1f}", (*prediction.box)[side]) : "");
+  std::ranges::move(task_->cells(prediction, 1), std::back_inserter(cells));
   for (size_t i = 0; i < classes_.size() && (read || csv); ++i)
     cells.push_back(read ? (csv ? "" : classes_[i] + "=") + share(prediction.probabilities[i]) : "");
   if (csv) return csv_line(cells);
@@ -58,9 +54,7 @@ std::string RowFormat::json_row(const fs::path& path, const Prediction& predicti
     row["error"] = prediction.error;
     return json_line(row);
   }
-  if (boxes_) row["box"] = nullptr;
-  for (int side = 0; prediction.box && side < 4; ++side)
-    row["box"].push_back(std::round(10.0 * (*prediction.box)[side]) / 10);
+  row.update(task_->fields(prediction));
   if (!classes_.empty()) {
     // Appended, since looking each name up would take time as the square of their number.
     auto& shares = (row["probabilities"] = Json::object()).get_ref<Json::object_t&>();

@@ -9,7 +9,7 @@ namespace imgnet {
 class RowFormat {
  public:
   // `form` is text, csv or json. With `frames`, CSV and text have a column for a video's frame numbers.
-  RowFormat(const Classifier& classifier, std::string form, bool probabilities, bool frames = false);
+  RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool frames = false);
 
   bool shows_probabilities() const { return !classes_.empty(); }
   std::string header() const;
@@ -22,7 +22,8 @@ class RowFormat {
 
   std::string form_;
   std::vector<std::string> classes_;  // whose probabilities are shown
-  bool boxes_, frames_;
+  const Task* task_;
+  bool frames_;
 };
 
 }  // namespace imgnet

@@ -43,7 +43,7 @@ struct BatchNormFunction : torch::autograd::Function<BatchNormFunction> {
       track_statistics(running, norm, count, momentum);
     }
     const auto [scale, shift] = as_scale_and_bias(norm);
-    rows.finish = {scale.const_data_ptr<float>(), shift.const_data_ptr<float>(), nullptr, activation};
+    rows.epilogue = {scale.const_data_ptr<float>(), shift.const_data_ptr<float>(), nullptr, activation};
     at::Tensor output = reusable_empty(input.sizes(), at::kFloat, at::MemoryFormat::ChannelsLast);
     auto* const values = output.data_ptr<float>();
     for_each_run(count, count,

@@ -101,7 +101,7 @@ struct BetweenNormsFunction : torch::autograd::Function<BetweenNormsFunction> {
                                   reusable_empty({input.size(0), 2, weight.size(0)})};
     const at::Tensor output = PackedConv(choice, weight, spec).run(input, {}, &training);
     context->save_for_backward(
-        {input, weight, training.opening.scale, training.opening.bias, output, training.winners});
+        {input, weight, training.prologue.scale, training.prologue.bias, output, training.winners});
     context->saved_data["activation"] = static_cast<int64_t>(activation);
     context->saved_data["table"] = choice.table->name;
     return {output, training.sums.sum(0).div_(pixels_in(output))};
@@ -110,24 +110,24 @@ struct BetweenNormsFunction : torch::autograd::Function<BetweenNormsFunction> {
   static Tensors backward(Context* context, const Tensors& gradients) {
     const Tensors saved = context->get_saved_variables();
     const auto& [input, weight, output, winners] = std::tie(saved[0], saved[1], saved[4], saved[5]);
-    const Finishing opening{
+    const Epilogue prologue{
         saved[2], saved[3], {}, static_cast<Activation>(context->saved_data["activation"].toInt())};
     const at::Tensor gradient = gradients[0].contiguous(pixel_order);
     const at::Tensor sum_gradients = gradients[1].contiguous() / pixels_in(output);
-    const at::Tensor opening_sums = reusable_empty({input.size(0), 2, input.size(1)});
+    const at::Tensor prologue_sums = reusable_empty({input.size(0), 2, input.size(1)});
     Tensors results(7);
-    if (context->needs_input_grad(0) || opening.scale.defined())
+    if (context->needs_input_grad(0) || prologue.scale.defined())
       results[0] = reusable_empty(input.sizes(), at::kFloat, pixel_order);
     simd::ConvBackward conv =
         backward_of(input, weight, {.padding = 1, .pool = winners.defined()}, gradient, winners, results[0]);
-    conv.opening = opening.for_kernels();
-    conv.opening_sums = opening_sums.data_ptr<float>();
+    conv.prologue = prologue.for_kernels();
+    conv.prologue_sums = prologue_sums.data_ptr<float>();
     conv.output = output.const_data_ptr<float>();
     conv.sum_gradients = sum_gradients.const_data_ptr<float>();
     results[1] = winograd::backward(*table_named(context->saved_data["table"].toStringRef()), conv, weight,
                                     input.size(0));
-    if (opening.scale.defined()) {
-      const at::Tensor sums = opening_sums.sum(0);
+    if (prologue.scale.defined()) {
+      const at::Tensor sums = prologue_sums.sum(0);
       results[2] = sums[1];
       results[3] = sums[0];
     }
@@ -145,15 +145,15 @@ at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const Con
   return ConvolveFunction::apply(input.contiguous(pixel_order), weight, spec, *choice);
 }
 
-MeasuredOutput convolve_between_norms(const at::Tensor& input, const Finishing& opening,
+MeasuredOutput convolve_between_norms(const at::Tensor& input, const Epilogue& prologue,
                                       const at::Tensor& weight, const ConvSpec& spec,
                                       PackedConv::Choice choice) {
   const auto if_defined = [](const at::Tensor& tensor) {
     return tensor.defined() ? std::optional(tensor) : std::nullopt;
   };
   const Tensors results =
-      BetweenNormsFunction::apply(input.contiguous(pixel_order), weight, if_defined(opening.scale),
-                                  if_defined(opening.bias), opening.activation, spec, choice);
+      BetweenNormsFunction::apply(input.contiguous(pixel_order), weight, if_defined(prologue.scale),
+                                  if_defined(prologue.bias), prologue.activation, spec, choice);
   return {results[0], results[1]};
 }
 

@@ -15,7 +15,7 @@ struct MeasuredOutput {
 // A convolution between two BatchNorms, which then make no pass of their own: it applies the first's scale,
 // bias and activation, if given, as it reads each image, and measures its output for the second. All of it
 // has gradients. `choice` must be Winograd's method.
-MeasuredOutput convolve_between_norms(const at::Tensor& input, const Finishing& opening,
+MeasuredOutput convolve_between_norms(const at::Tensor& input, const Epilogue& prologue,
                                       const at::Tensor& weight, const ConvSpec& spec,
                                       PackedConv::Choice choice);
 

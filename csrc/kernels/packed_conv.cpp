@@ -25,7 +25,7 @@ const float* values_or_null(const at::Tensor& tensor) {
 
 }  // namespace
 
-simd::Finish Finishing::for_kernels() const {
+simd::Epilogue Epilogue::for_kernels() const {
   return {values_or_null(scale), values_or_null(bias), values_or_null(residual), activation};
 }
 
@@ -68,22 +68,22 @@ PackedConv::PackedConv(Choice choice, const at::Tensor& weight, const ConvSpec& 
   if (choice.method == Method::winograd) filters_ = winograd::pack(*choice.table, weight);
 }
 
-at::Tensor PackedConv::run(const at::Tensor& input, Finishing ending, Training* training) const {
+at::Tensor PackedConv::run(const at::Tensor& input, Epilogue epilogue, Training* training) const {
   constexpr auto layout = at::MemoryFormat::ChannelsLast;
   const simd::ConvShape shape = conv_shape(input, weight_sizes_, spec_);
   const int64_t images = input.size(0);
   const at::Tensor pixels = input.contiguous(layout);
   at::Tensor output =
       reusable_empty({images, shape.filters, shape.output_height, shape.output_width}, at::kFloat, layout);
-  if (ending.residual.defined()) {
-    TORCH_CHECK(ending.residual.sizes() == output.sizes(), "the residual has another shape");
-    ending.residual = ending.residual.contiguous(layout);
+  if (epilogue.residual.defined()) {
+    TORCH_CHECK(epilogue.residual.sizes() == output.sizes(), "the residual has another shape");
+    epilogue.residual = epilogue.residual.contiguous(layout);
   }
   simd::ConvForward conv{shape,        pixels.const_data_ptr<float>(), filters_.const_data_ptr(),
-                         zero_pixel(), ending.for_kernels(),           output.data_ptr<float>(),
+                         zero_pixel(), epilogue.for_kernels(),         output.data_ptr<float>(),
                          nullptr};
   if (training != nullptr) {
-    conv.opening = training->opening.for_kernels();
+    conv.prologue = training->prologue.for_kernels();
     if (training->sums.defined()) conv.sums = training->sums.data_ptr<float>();
     if (spec_.pool) {
       training->winners = reusable_empty({images, winograd::winner_count(shape)}, at::kInt);

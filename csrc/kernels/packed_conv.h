@@ -11,11 +11,11 @@
 namespace imgnet::kernels {
 
 // What is done to a convolution's input or output: activation(x * scale + bias + residual), where defined.
-struct Finishing {
+struct Epilogue {
   at::Tensor scale, bias, residual;
   Activation activation = Activation::none;
 
-  simd::Finish for_kernels() const;
+  simd::Epilogue for_kernels() const;
 };
 
 // A convolution's filters, laid out for the quickest CPU kernel. It knows nothing of gradients.
@@ -38,11 +38,11 @@ class PackedConv {
 
   // What training asks of a convolution besides its output.
   struct Training {
-    Finishing opening;        // this and the sums are for Winograd's method alone
+    Epilogue prologue;        // this and the sums are for Winograd's method alone
     at::Tensor sums;          // images x 2 x filters to fill, as in simd::ConvForward; or undefined
     at::Tensor winners = {};  // receives what the backward pass must know of the pool
   };
-  at::Tensor run(const at::Tensor& input, Finishing ending, Training* training = nullptr) const;
+  at::Tensor run(const at::Tensor& input, Epilogue epilogue, Training* training = nullptr) const;
   const at::Tensor& filters() const { return filters_; }
 
  private:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "data/layout.h"
 #include "image/codecs.h"
 #include "infer/engine.h"
 #include "machine/fork.h"
@@ -40,9 +39,11 @@ std::vector<Prediction> predict_quietly(const Engine& engine, const std::vector<
 Predictor::Predictor(const fs::path& model, const std::string& device, int threads)
     : engine_(std::make_shared<Engine>(read_model_file(model),
                                        Options(Json{{"device", device}, {"threads", threads}}))),
-      classes_(named_classes(engine_->classifier().classes)) {
+      classes_(engine_->trained().classes) {
   prepare_for_forks();
 }
+
+std::string Predictor::task() const { return engine_->trained().task->name(); }
 
 Prediction Predictor::predict(const fs::path& file) const {
   Prediction prediction = predict(std::vector{file}).front();

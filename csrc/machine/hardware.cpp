@@ -29,11 +29,6 @@ int cores_in_affinity() {
   return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : INT_MAX;
 }
 
-int usable_threads(int torch_threads) {
-  static const int quota = cores_in_quota();
-  return std::min({torch_threads, cores_in_affinity(), quota});
-}
-
 }  // namespace
 
 c10::Device choose_device(const std::string& name) {
@@ -61,9 +56,14 @@ bool has_fast_bf16_vectors() {
 #endif
 }
 
+int thread_count(int64_t requested) {
+  static const int quota = cores_in_quota();
+  return requested > 0 ? static_cast<int>(requested)
+                       : std::min({at::get_num_threads(), cores_in_affinity(), quota});
+}
+
 ScopedThreads::ScopedThreads(int64_t requested)
-    : previous_(at::get_num_threads()),
-      count_(requested > 0 ? static_cast<int>(requested) : usable_threads(previous_)) {
+    : previous_(at::get_num_threads()), count_(thread_count(requested)) {
   if (count_ != previous_) at::set_num_threads(count_);
 }
 

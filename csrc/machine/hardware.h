@@ -16,7 +16,10 @@ bool has_fast_bf16(c10::Device device);
 // Whether a CPU's vector instructions are known to gain from it too; Intel's CPUs may owe their speed to AMX.
 bool has_fast_bf16_vectors();
 
-// Sets torch's thread count, and puts the caller's back afterwards. 0 takes what the process may use.
+// `requested`, or for 0 as many as the process may use.
+int thread_count(int64_t requested);
+
+// Sets torch's threads to thread_count(requested), and puts the caller's back afterwards.
 class ScopedThreads {
  public:
   explicit ScopedThreads(int64_t requested);

@@ -2,6 +2,11 @@
 
 namespace imgnet {
 
+void Backbone::begin_stage(StageInfo info) {
+  stages_.emplace_back();
+  infos_.push_back(info);
+}
+
 ConvUnit Backbone::add_unit(const std::string& conv_name, const std::string& norm_name, UnitShape shape) {
   shape.spec.padding = shape.kernel / 2;
   const auto conv = add_part(
@@ -17,29 +22,30 @@ at::Tensor Backbone::run_stages(at::Tensor x, size_t begin, size_t end) const {
   return x;
 }
 
-at::Tensor Backbone::through(const at::Tensor& images, size_t stages) const {
+at::Tensor Backbone::through(const at::Tensor& images, size_t stages, bool pooled) const {
   const bool predicting = !at::GradMode::is_enabled() && !is_training();
   const size_t fixed = predicting ? stages : images.requires_grad() ? 0 : std::min(frozen_, stages);
-  const auto fixed_part = [&](const at::Tensor& few) { return run_stages(few, 0, fixed); };
-  return run_stages(fixed == 0 ? images : in_cache_sized_groups(images, fixed_part), fixed, stages);
+  const auto run = [&](const at::Tensor& x, size_t begin, size_t end) {
+    const at::Tensor map = run_stages(x, begin, end);
+    return pooled && begin < end && end == stages ? pool_(map) : map;
+  };
+  const auto fixed_part = [&](const at::Tensor& few) { return run(few, 0, fixed); };
+  return run(fixed == 0 ? images : in_cache_sized_groups(images, fixed_part), fixed, stages);
 }
 
-std::vector<at::Tensor> Backbone::outputs_from(size_t stage, const at::Tensor& images) const {
-  std::vector<at::Tensor> outputs{through(images, stage + 1)};
-  while (++stage < stages_.size()) outputs.push_back(run_stages(outputs.back(), stage, stage + 1));
-  return outputs;
+std::vector<at::Tensor> Backbone::maps_from(size_t stage, const at::Tensor& images) const {
+  std::vector<at::Tensor> maps{through(images, stage + 1)};
+  while (++stage < stages_.size()) maps.push_back(run_stages(maps.back(), stage, stage + 1));
+  return maps;
 }
 
 std::pair<at::Tensor, at::Tensor> Backbone::trace(const at::Tensor& images) {
-  // The last stage's last block turns the map into a row.
-  const std::vector<Block>& last = stages_.back().blocks;
   at::Tensor map;
   {
     const at::NoGradGuard no_grad;
-    map = through(images, stages_.size() - 1);
-    for (size_t i = 0; i + 1 < last.size(); ++i) map = last[i](map);
+    map = through(images, stages_.size());
   }
-  return {head().project(last.back()(map.requires_grad_())), map};
+  return {head()->project(pool_(map.requires_grad_())), map};
 }
 
 void Backbone::freeze(int64_t stages) {

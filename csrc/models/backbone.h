@@ -8,12 +8,24 @@
 
 namespace imgnet {
 
-// A network of BatchNorm convolutions in stages, the last of which ends in the features.
+// The map that a stage makes: its channels, and how many pixels of the image lie between its cells.
+struct StageInfo {
+  int64_t width, stride;
+};
+
+// A network in stages, each of which makes a map of features. The last map is pooled into a row. With no
+// classes, it is a trunk for a detector: it ends at its last general-purpose map, and has no pool and no
+// head.
 class Backbone : public Network {
  public:
-  at::Tensor features(const at::Tensor& images) override { return through(images, stages_.size()); }
-  // The output of that stage, and of each later one.
-  std::vector<at::Tensor> outputs_from(size_t stage, const at::Tensor& images) const;
+  const std::vector<StageInfo>& stages() const { return infos_; }
+  // The maps of that stage and of each later one.
+  std::vector<at::Tensor> maps_from(size_t stage, const at::Tensor& images) const;
+  at::Tensor pool(const at::Tensor& last_map) const { return pool_(last_map); }
+
+  at::Tensor features(const at::Tensor& images) override {
+    return through(images, stages_.size(), /*pooled=*/true);
+  }
   std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) override;
   void freeze(int64_t stages) override;
   CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
@@ -27,7 +39,8 @@ class Backbone : public Network {
   };
 
   // Parts and blocks join the stage last begun.
-  void begin_stage() { stages_.emplace_back(); }
+  void begin_stage(StageInfo info);
+  void set_pool(Block pool) { pool_ = std::move(pool); }
   void add_block(Block block) { stages_.back().blocks.push_back(std::move(block)); }
   template <typename Part>
   std::shared_ptr<Part> add_part(const std::string& name, std::shared_ptr<Part> part) {
@@ -44,10 +57,14 @@ class Backbone : public Network {
     std::vector<std::shared_ptr<torch::nn::Module>> parts;
   };
 
-  at::Tensor through(const at::Tensor& images, size_t stages) const;
+  at::Tensor through(const at::Tensor& images, size_t stages, bool pooled = false) const;
 
   std::vector<Stage> stages_;
+  std::vector<StageInfo> infos_;
+  Block pool_;
   size_t frozen_ = 0;
 };
+
+using BackboneMaker = std::function<std::shared_ptr<Backbone>(int64_t classes)>;
 
 }  // namespace imgnet

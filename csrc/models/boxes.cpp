@@ -14,7 +14,7 @@ at::Tensor area(const at::Tensor& start, const at::Tensor& end) {
 
 }  // namespace
 
-at::Tensor overlap(const at::Tensor& a, const at::Tensor& b) {
+at::Tensor iou(const at::Tensor& a, const at::Tensor& b) {
   const at::Tensor shared = area(at::maximum(starts(a), starts(b)), at::minimum(ends(a), ends(b)));
   return shared / (area(starts(a), ends(a)) + area(starts(b), ends(b)) - shared).clamp_min(1e-12);
 }

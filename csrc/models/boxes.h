@@ -6,7 +6,7 @@
 namespace imgnet {
 
 // Intersection over union, with broadcasting.
-at::Tensor overlap(const at::Tensor& a, const at::Tensor& b);
+at::Tensor iou(const at::Tensor& a, const at::Tensor& b);
 
 // side x side views of the first images, one for each region: a box and, if there is a fifth value, an angle.
 // A view has a margin, and a long box is widened half-way to a square. Past the image's edge it is grey.

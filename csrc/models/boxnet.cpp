@@ -11,10 +11,10 @@ constexpr int64_t reader_side = 48;
 }  // namespace
 
 BoxNet::BoxNet(ImageShape input, int64_t classes)
-    : Finder(reader_side),
+    : SingleObjectDetector(reader_side),
       locator_(add_tower("locator", input, {{16, 4, 4}, {32, 3, 1}, {32, 3, 1}, {64, 3, 1}}, 4)),
       reader_(add_tower("reader", {input.channels, reader_side, reader_side},
-                        {{32, 3, 1}, {48, 3, 1}, {96, 3, 1}}, classes - 1)) {}
+                        {{32, 3, 1}, {48, 3, 1}, {96, 3, 1}}, classes)) {}
 
 BoxNet::Tower BoxNet::add_tower(const std::string& name, ImageShape input,
                                 const std::vector<Convolution>& convolutions, int64_t outputs) {
@@ -47,7 +47,7 @@ at::Tensor BoxNet::Tower::operator()(at::Tensor x) const {
   return output->project(inner->project(x.flatten(1), kernels::relu));
 }
 
-Guess BoxNet::locate(const at::Tensor& images) {
+Outputs BoxNet::locate(const at::Tensor& images) {
   return {.boxes = locator_(images).to(at::kFloat).sigmoid().unsqueeze(1)};
 }
 

@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "image/shape.h"
-#include "models/finder.h"
 #include "models/layers.h"
+#include "models/single_object_detector.h"
 
 namespace imgnet {
 
 // The classic sign-language net: convolutions, max-pools and ReLUs, a linear inner representation and a
 // sigmoid box; then a smaller such net over what lies inside the box.
-class BoxNet : public Finder {
+class BoxNet : public SingleObjectDetector {
  public:
   BoxNet(ImageShape input, int64_t classes);
 
@@ -25,7 +25,7 @@ class BoxNet : public Finder {
     std::shared_ptr<Layer> inner, output;
   };
 
-  Guess locate(const at::Tensor& images) override;
+  Outputs locate(const at::Tensor& images) override;
   Reading read(const at::Tensor& crops, int64_t /*images*/) override { return {reader_(crops)}; }
   Tower add_tower(const std::string& name, ImageShape input, const std::vector<Convolution>& convolutions,
                   int64_t outputs);

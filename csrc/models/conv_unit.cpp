@@ -51,7 +51,7 @@ at::Tensor ConvUnit::run_in_turn(const std::vector<ConvUnit>& units, at::Tensor 
     for (const ConvUnit& unit : units) x = unit(x);
     return x;
   }
-  kernels::Finishing pending;  // of x
+  kernels::Epilogue pending;  // of x
   for (size_t i = 0;; ++i) {
     const ConvUnit& unit = units[i];
     const auto [output, moments] =

@@ -6,9 +6,6 @@ namespace imgnet {
 namespace {
 
 constexpr int64_t neck_width = 96;
-// MobileNetV3's stages 3 to 5, the maps that the neck and the familiarity read, have these widths.
-constexpr size_t middle_stage = 3;
-constexpr int64_t middle_width = 80, fine_width = 112, coarse_width = 160;
 
 at::Tensor summarize_maps(const std::vector<at::Tensor>& maps) {
   return at::cat({maps[0].mean({2, 3}), maps[1].mean({2, 3}), maps[2].mean({2, 3})}, 1);
@@ -25,20 +22,20 @@ NamedTensors tensors_under(const NamedTensors& tensors, const std::string& prefi
 
 }  // namespace
 
-Detector::Detector(ImageShape input, int64_t classes, const Options& options)
-    : Finder(options.integer("crop")),
-      locator_(add("locator", std::make_shared<MobileNetV3>(input, 0))),
-      reader_(add("reader", std::make_shared<MobileNetV3>(input, classes - 1))),
-      from_fine_(add_unit("fine", fine_width, 1, kernels::Activation::none)),
-      from_coarse_(add_unit("coarse", coarse_width, 1, kernels::Activation::none)),
+Detector::Detector(ImageShape input, int64_t classes, const Options& options,
+                   const BackboneMaker& make_backbone)
+    : SingleObjectDetector(options.integer("crop")),
+      locator_(add("locator", make_backbone(0))),
+      reader_(add("reader", make_backbone(classes))),
+      from_fine_(add_unit("fine", width(1), 1, kernels::Activation::none)),
+      from_coarse_(add_unit("coarse", width(0), 1, kernels::Activation::none)),
       first_(add_unit("first", neck_width, 3, kernels::Activation::hardswish)),
       second_(add_unit("second", neck_width, 3, kernels::Activation::hardswish)),
       cells_(add("cells", Layer::linear(neck_width, 5))),
-      familiarity_(
-          add("familiarity", std::make_shared<Familiarity>(middle_width + fine_width + coarse_width))),
+      familiarity_(add("familiarity", std::make_shared<Familiarity>(width(2) + width(1) + width(0)))),
       mirrored_(options["views"] == "mirrored") {
   if (options.flag("judge")) {
-    judge_ = add("judge", std::make_shared<MobileNetV3>(input, 0));
+    judge_ = add("judge", make_backbone(0));
     judge_->freeze(INT64_MAX);
   }
   if (!mirrored_ && options["views"] != "single")
@@ -83,32 +80,32 @@ NamedTensors Detector::starting_state(NamedTensors source) const {
   return source;
 }
 
-Finder::Reading Detector::read(const at::Tensor& crops, int64_t images) {
-  const std::vector<at::Tensor> outputs = reader_->outputs_from(middle_stage, crops);
-  const at::Tensor logits = reader_->head().project(outputs.back());
+SingleObjectDetector::Reading Detector::read(const at::Tensor& crops, int64_t images) {
+  const std::vector<at::Tensor> maps = reader_->maps_from(stage(2), crops);
+  const at::Tensor logits = reader_->head()->project(reader_->pool(maps.back()));
   if (is_training()) return {logits};
   return {logits,
-          familiarity_->forward(judge_ ? describe(crops.narrow(0, 0, images)) : summarize_maps(outputs))};
+          familiarity_->forward(judge_ ? features(crops.narrow(0, 0, images)) : summarize_maps(maps))};
 }
 
-at::Tensor Detector::describe(const at::Tensor& crops) const {
-  return summarize_maps((judge_ ? judge_ : reader_)->outputs_from(middle_stage, crops));
+at::Tensor Detector::features(const at::Tensor& crops) {
+  return summarize_maps((judge_ ? judge_ : reader_)->maps_from(stage(2), crops));
 }
 
-Guess Detector::locate(const at::Tensor& images) {
-  const std::vector<at::Tensor> maps = locator_->outputs_from(middle_stage + 1, at::avg_pool2d(images, 2));
+Outputs Detector::locate(const at::Tensor& images) {
+  const std::vector<at::Tensor> maps = locator_->maps_from(stage(1), at::avg_pool2d(images, 2));
   const auto& [fine, coarse] = std::tie(maps[0], maps[1]);
   const int64_t height = fine.size(2);
-  const int64_t width = fine.size(3);
-  const at::Tensor joined = from_fine_(fine, at::upsample_nearest2d(from_coarse_(coarse), {height, width}));
+  const int64_t across = fine.size(3);
+  const at::Tensor joined = from_fine_(fine, at::upsample_nearest2d(from_coarse_(coarse), {height, across}));
   const at::Tensor rows = second_(first_(joined)).permute({0, 2, 3, 1}).flatten(0, 2);
-  const at::Tensor outputs = cells_->project(rows).to(at::kFloat).view({-1, height * width, 5});
+  const at::Tensor outputs = cells_->project(rows).to(at::kFloat).view({-1, height * across, 5});
 
   const auto middles = [&](int64_t count) { return (at::arange(count, outputs.options()) + 0.5) / count; };
-  const at::Tensor centres = at::cartesian_prod({middles(height), middles(width)}).flip(1);
+  const at::Tensor centres = at::cartesian_prod({middles(height), middles(across)}).flip(1);
   const at::Tensor reach = (outputs.narrow(2, 1, 4) + 1) / 4;
   return {.boxes = at::cat({centres - reach.narrow(2, 0, 2), centres + reach.narrow(2, 2, 2)}, 2),
-          .presence = outputs.select(2, 0),
+          .objectness = outputs.select(2, 0),
           .centres = centres};
 }
 

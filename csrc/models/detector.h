@@ -1,17 +1,17 @@
 #pragma once
 
 #include "base/options.h"
+#include "models/backbone.h"
 #include "models/familiarity.h"
-#include "models/finder.h"
-#include "models/mobilenet.h"
+#include "models/single_object_detector.h"
 
 namespace imgnet {
 
-// Two MobileNetV3s. The locator sees the image at half its size, and each cell of its last map but one
+// Two backbones. The locator sees the image at half its size, and each cell of its last map but one
 // proposes a box; the reader sees the box's contents at the image's full detail.
-class Detector : public Finder {
+class Detector : public SingleObjectDetector {
  public:
-  Detector(ImageShape input, int64_t classes, const Options& options);
+  Detector(ImageShape input, int64_t classes, const Options& options, const BackboneMaker& make_backbone);
 
   at::Tensor predict(const at::Tensor& images) override { return find(images, mirrored_); }
   int64_t view_count() const override { return mirrored_ ? 2 : 1; }
@@ -19,19 +19,21 @@ class Detector : public Finder {
   void freeze(int64_t stages) override;
   NamedTensors starting_state(NamedTensors source) const override;
 
-  // What familiarity() judges, for what crop_to returns.
-  at::Tensor describe(const at::Tensor& crops) const;
-  const Familiarity& familiarity() const { return *familiarity_; }
+  at::Tensor features(const at::Tensor& crops) override;
+  Familiarity* familiarity() const override { return familiarity_.get(); }
 
  private:
-  Guess locate(const at::Tensor& images) override;
+  Outputs locate(const at::Tensor& images) override;
   Reading read(const at::Tensor& crops, int64_t images) override;
+  // Of the trunk, counted back from its last stage, which is 0.
+  size_t stage(size_t back) const { return locator_->stages().size() - 1 - back; }
+  int64_t width(size_t back) const { return locator_->stages()[stage(back)].width; }
   ConvUnit add_unit(const std::string& name, int64_t inputs, int64_t kernel, kernels::Activation activation);
 
-  std::shared_ptr<MobileNetV3> locator_, reader_;
+  std::shared_ptr<Backbone> locator_, reader_;
   // Or null. Tuning makes the reader forget other things, so that a cat looks as familiar to it as a backlit
   // hand.
-  std::shared_ptr<MobileNetV3> judge_;
+  std::shared_ptr<Backbone> judge_;
   ConvUnit from_fine_, from_coarse_, first_, second_;
   std::shared_ptr<Layer> cells_;
   std::shared_ptr<Familiarity> familiarity_;

@@ -30,7 +30,7 @@ FastNet::FastNet(ImageShape input, int64_t classes, const Options& options) : vi
   // Each direction of a patch enters with both signs, so that the activation loses nothing.
   const int64_t patch = std::max<int64_t>(2, stride);
   int64_t width = 2 * std::min(most_directions, input.channels * patch * patch);
-  begin_stage();
+  begin_stage({width, stride});
   whitening_ = add_part("whitening", Layer::filters(input.channels, width, patch));
   whitening_->weight.set_requires_grad(false);
   add_block(ConvUnit(whitening_, nullptr, {.stride = stride, .end_padding = patch - stride}, swish));
@@ -39,7 +39,7 @@ FastNet::FastNet(ImageShape input, int64_t classes, const Options& options) : vi
     add_group(fmt::format("group{}.", group + 1), width, widths[group], options.integer("depth"));
     width = widths[group];
   }
-  add_block(strongest_responses);
+  set_pool(strongest_responses);
   add_head("head", width, classes);
   for (const auto& module : modules(/*include_self=*/false)) {
     if (auto* const norm = module->as<BatchNorm>()) {
@@ -54,7 +54,7 @@ void FastNet::add_group(const std::string& name, int64_t inputs, int64_t width, 
     return add_unit(fmt::format("{}conv{}", name, number), fmt::format("{}norm{}", name, number),
                     {number == 1 ? inputs : width, width, 3, {.pool = number == 1}, swish});
   };
-  begin_stage();
+  begin_stage({width, 2 * stages().back().stride});
   const ConvUnit first = unit(1);
   add_block(first);
   if (depth == 3) {

@@ -32,7 +32,7 @@ const std::vector<std::vector<MobileNetV3::BlockShape>>& mobilenet_stages() {
 
 MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
   int64_t width = 16;
-  begin_stage();
+  begin_stage({width, 2});
   add_block(add_unit("conv_stem", "bn1", {input.channels, width, 3, {.stride = 2}, Activation::hardswish}));
   const ConvUnit spread = add_unit("blocks.0.0.conv_dw", "blocks.0.0.bn1",
                                    {width, width, 3, {.depthwise = true}, Activation::relu});
@@ -41,7 +41,7 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
   add_block([=](const at::Tensor& x) { return mix(spread(x), x); });
 
   for (int stage = 1; const auto& shapes : mobilenet_stages()) {
-    begin_stage();
+    begin_stage({shapes.back().outputs, stages().back().stride * shapes.front().stride});
     for (int block = 0; const BlockShape& shape : shapes) {
       add_inverted_residual(fmt::format("blocks.{}.{}.", stage, block++), width, shape);
       width = shape.outputs;
@@ -50,10 +50,10 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
   }
 
   if (classes == 0) return;
-  begin_stage();
+  begin_stage({960, stages().back().stride});
   add_block(add_unit("blocks.6.0.conv", "blocks.6.0.bn1", {width, 960, 1, {}, Activation::hardswish}));
   const auto widen = add_part("conv_head", Layer::convolution(960, 1280, 1));
-  add_block([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); });
+  set_pool([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); });
   add_head("classifier", 1280, classes);
 }
 

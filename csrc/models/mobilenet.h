@@ -8,7 +8,7 @@ namespace imgnet {
 // MobileNetV3-Large (Howard and others, 2019), with the tensor names of timm's mobilenetv3_large_100.
 class MobileNetV3 : public Backbone {
  public:
-  // With no classes, it ends before the widening convolutions and has no head.
+  // As a trunk, it ends before the widening convolutions.
   MobileNetV3(ImageShape input, int64_t classes);
 
   struct BlockShape;

@@ -9,6 +9,10 @@
 
 namespace imgnet {
 
+at::Tensor Model::features(const at::Tensor& /*subjects*/) {
+  throw UsageError("this model does not show its features.");
+}
+
 NamedTensors Model::state() const {
   NamedTensors tensors;
   for (const auto& item : named_parameters()) tensors[item.key()] = item.value();

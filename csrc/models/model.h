@@ -16,13 +16,16 @@ void check_tensors(const NamedTensors& source, const NamedTensors& own);
 // Copies each tensor of `source` into its namesake. Where check_tensors would throw, copies nothing.
 void copy_tensors(const NamedTensors& source, const NamedTensors& own);
 
-// What a model makes of a training batch. All but the scores are a detector's.
-struct Guess {
-  at::Tensor scores = {};    // images or regions x classes
-  at::Tensor boxes = {};     // images x cells x 4
-  at::Tensor presence = {};  // images x cells: the logit of an object's middle being there
-  at::Tensor centres = {};   // cells x 2
+// What a model makes of a training batch. Its task knows which parts to expect.
+struct Outputs {
+  at::Tensor scores = {};      // images or regions x classes
+  at::Tensor boxes = {};       // images x cells x 4
+  at::Tensor objectness = {};  // images x cells: the logit of an object's middle being there
+  at::Tensor centres = {};     // cells x 2
 };
+
+class Familiarity;
+class Layer;
 
 // What trains a model quickest on a CPU that has bf16: ATen under autocast, or imgnet's kernels in fp32, or
 // those with their products in bf16.
@@ -33,8 +36,10 @@ class Model : public torch::nn::Module {
  public:
   // Float N x C x H x W images to N x classes scores, whose softmax is the probabilities.
   virtual at::Tensor forward(const at::Tensor& images) = 0;
-  // For the objective. `regions` are those of a Batch.
-  virtual Guess guess(const at::Tensor& images, const at::Tensor& /*regions*/) { return {forward(images)}; }
+  // For the task's loss. `extras` are what the task has added to the batch.
+  virtual Outputs training_outputs(const at::Tensor& images, const std::vector<at::Tensor>& /*extras*/) {
+    return {forward(images)};
+  }
   // The scores that prediction gives, which may join several views of each image.
   virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
   virtual int64_t view_count() const { return 1; }
@@ -44,6 +49,13 @@ class Model : public torch::nn::Module {
     const at::Tensor map = images.detach().requires_grad_();
     return {forward(map), map};
   }
+
+  // What the model looks at to name the things in `boxes`, and a row of features for each of those.
+  virtual at::Tensor subjects(const at::Tensor& images, const at::Tensor& /*boxes*/) const { return images; }
+  virtual at::Tensor features(const at::Tensor& subjects);
+  // What turns features into class scores, and what judges them as familiar or not. Null where there is none.
+  virtual Layer* head() const { return nullptr; }
+  virtual Familiarity* familiarity() const { return nullptr; }
 
   // Sets what depends on the data, from a sample of training images, before the first step.
   virtual void adapt_to(const at::Tensor& /*images*/) {}

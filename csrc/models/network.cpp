@@ -7,10 +7,6 @@ void Network::add_head(const std::string& name, int64_t features, int64_t classe
   head_ = add(name, Layer::linear(features, classes));
 }
 
-void Network::scale_scores(double factor) const {
-  for (const at::Tensor& parameter : head_->parameters()) parameter.detach().mul_(factor);
-}
-
 NamedTensors Network::starting_state(NamedTensors source) const {
   for (const auto& [name, own] : state()) {
     // Some files leave out BatchNorm's counters, which change no result.

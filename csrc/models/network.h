@@ -15,11 +15,8 @@ class Network : public Model {
   bool repeats_exactly() const override { return true; }
   // The head stays the model's own: `source` may have it in any shape, or lack it.
   NamedTensors starting_state(NamedTensors source) const override;
-
-  // A row for each image.
-  virtual at::Tensor features(const at::Tensor& images) = 0;
-  Layer& head() const { return *head_; }
-  void scale_scores(double factor) const;
+  at::Tensor features(const at::Tensor& images) override = 0;
+  Layer* head() const override { return head_.get(); }
 
  protected:
   void add_head(const std::string& name, int64_t features, int64_t classes);

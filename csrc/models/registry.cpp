@@ -13,53 +13,69 @@
 namespace imgnet {
 namespace {
 
-struct ModelKind {
-  std::pair<int64_t, int64_t> sides;
-  std::shared_ptr<Model> (*make)(const Options&, ImageShape, int64_t);
-  WholeSides whole = {};
-};
-
-template <typename Net>
+template <typename Net, auto... Settings>
 std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64_t classes) {
-  if constexpr (std::is_constructible_v<Net, ImageShape, int64_t>) {
-    return std::make_shared<Net>(input, classes);
-  } else {
+  if constexpr (std::is_constructible_v<Net, ImageShape, int64_t, const Options&>) {
     return std::make_shared<Net>(input, classes, options);
+  } else {
+    return std::make_shared<Net>(input, classes, Settings...);
   }
 }
 
-template <int Layers>
-std::shared_ptr<Model> construct_resnet(const Options& /*options*/, ImageShape input, int64_t classes) {
-  return std::make_shared<ResNet>(input, classes, Layers);
+template <typename Net, auto... Settings>
+std::shared_ptr<Model> construct_detector(const Options& options, ImageShape input, int64_t classes) {
+  return std::make_shared<Detector>(input, classes, options, [=](int64_t outputs) {
+    return std::make_shared<Net>(input, outputs, Settings...);
+  });
 }
 
-std::shared_ptr<Model> refuse_custom(const Options& /*options*/, ImageShape /*input*/, int64_t /*classes*/) {
-  throw UsageError(
-      "the model is a custom torch.nn.Module, whose code is not stored.\n"
-      "Pass it in Python, as model= to imgnet.train or imgnet.load.");
-}
+}  // namespace
 
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {{55, 55}, construct<ConvNet>, {39, 16}}},
-      {"mlp", {{32, 32}, construct<Mlp>}},
-      {"vgg", {{64, 64}, construct<Vgg>, {32, 32}}},
-      {"fastnet", {{32, 128}, construct<FastNet>, {32, 32}}},
-      {"mobilenetv3", {{128, 224}, construct<MobileNetV3>}},
-      {"resnet18", {{128, 224}, construct_resnet<18>}},
-      {"resnet50", {{128, 224}, construct_resnet<50>}},
-      {"detector", {{128, 384}, construct<Detector>}},
-      {"boxnet", {{432, 432}, construct<BoxNet>, {176, 64}}},
-      {"custom", {{64, 64}, refuse_custom}},
+      {"convnet", {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}}},
+      {"mlp", {.make = construct<Mlp>, .sides = {32, 32}}},
+      {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}}},
+      {"fastnet",
+       {.make = construct<FastNet>,
+        .sides = {32, 128},
+        .whole = {32, 32},
+        .recipe = "fast",
+        .views = {"mirrored", "shifted", "turned"}}},
+      {"mobilenetv3",
+       {.make = construct<MobileNetV3>,
+        .sides = {128, 224},
+        .usual_weights = "timm/mobilenetv3_large_100.ra_in1k"}},
+      {"resnet18",
+       {.make = construct<ResNet, 18>, .sides = {128, 224}, .usual_weights = "timm/resnet18.a1_in1k"}},
+      {"resnet50",
+       {.make = construct<ResNet, 50>, .sides = {128, 224}, .usual_weights = "timm/resnet50.a1_in1k"}},
+      {"detector",
+       {.make = construct_detector<MobileNetV3>,
+        .sides = {128, 384},
+        .task = "detect",
+        .recipe = "detect",
+        .backbone = "mobilenetv3",
+        .views = {"mirrored"}}},
+      {"boxnet",
+       {.make = construct<BoxNet>,
+        .sides = {432, 432},
+        .whole = {176, 64, true},
+        .task = "detect",
+        .calibrates = false}},
+      {"custom", {.make = nullptr, .sides = {64, 64}, .calibrates = false}},
   };
   return kinds;
 }
 
 const ModelKind& kind_of(const Options& options) { return model_kinds().at(options.text("model")); }
 
-}  // namespace
-
 std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
+  if (!kind_of(options).make) {
+    throw UsageError(
+        "the model is a custom torch.nn.Module, whose code is not stored.\n"
+        "Pass it in Python, as model= to imgnet.train or imgnet.load.");
+  }
   const c10::InferenceMode counting_versions(false);  // packed filters rely on them
   return kind_of(options).make(options, input, classes);
 }
@@ -73,22 +89,11 @@ Json architecture_of(const Options& options) {
   return architecture;
 }
 
-std::pair<int64_t, int64_t> usual_sides(const Options& options) { return kind_of(options).sides; }
-
-WholeSides whole_sides(const Options& options) { return kind_of(options).whole; }
-
-bool is_detector(const Options& options) {
-  return options["model"] == "detector" || options["model"] == "boxnet";
-}
-
-bool begins_with_head(const Options& options) {
-  return options["weights"] != "none" && !is_detector(options);
-}
-
-const std::map<std::string, std::string>& usual_weights() {
-  static const std::map<std::string, std::string> names{{"mobilenetv3", "timm/mobilenetv3_large_100.ra_in1k"},
-                                                        {"resnet18", "timm/resnet18.a1_in1k"},
-                                                        {"resnet50", "timm/resnet50.a1_in1k"}};
+std::vector<std::string> usual_weights() {
+  std::vector<std::string> names;
+  for (const auto& [name, kind] : model_kinds()) {
+    if (!kind.usual_weights.empty()) names.push_back(kind.usual_weights);
+  }
   return names;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "base/options.h"
@@ -8,32 +9,41 @@
 
 namespace imgnet {
 
-// The model that the `model` option names, without weights.
-std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes);
-
-// The options that make_model reads for that model: what a model file must record.
-Json architecture_of(const Options& options);
-
-// When size is auto, the model takes the images' own side within this range.
-std::pair<int64_t, int64_t> usual_sides(const Options& options);
-
-// The sides of which the model reads every pixel. At others, its strides and pools round down.
+// The sides of which a model reads every pixel. At others, its strides and pools round down.
 struct WholeSides {
   int64_t least = 1, step = 1;
+  bool blind_elsewhere = false;  // rather than seeing the edge less well
 
   int64_t nearest(int64_t side) const {
     return least + std::max<int64_t>(0, side - least + step / 2) / step * step;
   }
 };
-WholeSides whole_sides(const Options& options);
 
-// Whether the model finds a box as well as a class.
-bool is_detector(const Options& options);
+// All that the rest of imgnet knows of a model.
+struct ModelKind {
+  // Null for a torch.nn.Module, which the user brings.
+  std::function<std::shared_ptr<Model>(const Options&, ImageShape, int64_t classes)> make;
+  std::pair<int64_t, int64_t> sides;  // when size is auto, it takes the images' own side within this range
+  WholeSides whole = {};
+  std::string task = "classify";
+  std::string recipe = {};              // the one that it brings
+  std::string usual_weights = {};       // their name on the Hugging Face hub
+  std::string backbone = {};            // the model that it is built on, whose weights it takes
+  std::vector<std::string> views = {};  // that it can average, besides the single one
+  bool calibrates = true;
+};
 
-// Whether a run first fits a head on pretrained features. `weights` must be resolved.
-bool begins_with_head(const Options& options);
+// By the names that the `model` option takes.
+const std::map<std::string, ModelKind>& model_kinds();
+const ModelKind& kind_of(const Options& options);
 
-// The classifiers that start from pretrained weights, with those weights' names on the Hugging Face hub.
-const std::map<std::string, std::string>& usual_weights();
+// Without weights.
+std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes);
+
+// The options that make_model reads for that model: what a model file must record.
+Json architecture_of(const Options& options);
+
+// The hub's names of all the models' usual weights.
+std::vector<std::string> usual_weights();
 
 }  // namespace imgnet

@@ -10,13 +10,13 @@ ResNet::ResNet(ImageShape input, int64_t classes, int layers) {
   constexpr auto relu = kernels::Activation::relu;
   const bool bottleneck = layers == 50;
   int64_t width = 64;
-  begin_stage();
+  begin_stage({width, 4});
   add_block(add_unit("conv1", "bn1", {input.channels, width, 7, {.stride = 2}, relu}));
   add_block([](const at::Tensor& x) { return at::max_pool2d(x, 3, 2, 1); });
 
   for (int stage = 0; const int blocks : bottleneck ? std::array{3, 4, 6, 3} : std::array{2, 2, 2, 2}) {
-    begin_stage();
-    const int64_t inner = 64 << stage++;
+    const int64_t inner = 64 << stage;
+    begin_stage({bottleneck ? 4 * inner : inner, 4 << stage++});
     for (int block = 0; block < blocks; ++block) {
       const kernels::ConvSpec strided{.stride = stage > 1 && block == 0 ? 2 : 1};
       std::vector<UnitShape> shapes{{width, inner, 3, strided, relu}, {inner, inner, 3, {}, relu}};
@@ -27,7 +27,8 @@ ResNet::ResNet(ImageShape input, int64_t classes, int layers) {
       width = shapes.back().outputs;
     }
   }
-  add_block([](const at::Tensor& x) { return x.mean({2, 3}); });
+  if (classes == 0) return;
+  set_pool([](const at::Tensor& x) { return x.mean({2, 3}); });
   add_head("fc", width, classes);
 }
 

@@ -8,7 +8,7 @@
 namespace imgnet {
 namespace {
 
-constexpr int model_format_version = 2;
+constexpr int model_format_version = 3;
 
 Json parse_field(const TensorFile& file, const std::string& key) {
   if (!file.metadata.contains(key)) throw Error("its metadata lacks \"{}\".", key);
@@ -36,35 +36,51 @@ void blaming_file(const fs::path& path, const char* fault, const Step& step) {
   }
 }
 
-TensorFile as_tensor_file(const Classifier& classifier) {
-  TensorFile file{classifier.model->state(),
-                  {{"architecture", to_text(classifier.architecture)},
-                   {"classes", to_text(classifier.classes)},
-                   {"preprocessing", to_text(describe_preprocessing(classifier.preprocessing))},
-                   {"threshold", to_text(classifier.threshold)}}};
+TensorFile as_tensor_file(const TrainedModel& trained) {
+  TensorFile file{trained.model->state(),
+                  {{"task", trained.task->name()},
+                   {"architecture", to_text(trained.architecture)},
+                   {"classes", to_text(trained.classes)},
+                   {"preprocessing", to_text(describe_preprocessing(trained.preprocessing))},
+                   {"threshold", to_text(trained.threshold)}}};
   // More would not fit the header. The run folder has them all.
   constexpr size_t most_digests = 750'000;
-  if (classifier.trained_on.size() <= most_digests)
-    file.metadata["trained_on"] = to_text(classifier.trained_on.to_json());
+  if (trained.trained_on.size() <= most_digests)
+    file.metadata["trained_on"] = to_text(trained.trained_on.to_json());
   stamp_format(file, "model", model_format_version);
   return file;
 }
 
-Classifier from_tensor_file(const TensorFile& file, const fs::path& location, std::shared_ptr<Model> custom) {
+// The one place that knows what older files lack. An option that they do not name keeps its default.
+void migrate(TensorFile& file) {
+  const int version = std::stoi(file.metadata.at("format_version"));
+  if (version < 2) file.metadata["threshold"] = "0.5";
+  if (version < 3) {
+    file.metadata["task"] = kind_of(Options(parse_field(file, "architecture"))).task;
+    auto classes = parse_field(file, "classes").get<std::vector<std::string>>();
+    // A detector's last class had an empty name, and stood for nothing.
+    if (file.metadata["task"] == "detect" && !classes.empty()) classes.pop_back();
+    file.metadata["classes"] = to_text(classes);
+  }
+}
+
+TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::shared_ptr<Model> custom) {
   check_format(file, location, "model", model_format_version);
-  Classifier classifier;
-  blaming_file(location, "is damaged", [&] {
-    classifier.architecture = parse_field(file, "architecture");
-    parse_field(file, "classes").get_to(classifier.classes);
-    if (classifier.classes.size() < 2) throw Error("it names fewer than two classes.");
-    classifier.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
-    if (file.metadata.at("format_version") != "1")
-      parse_field(file, "threshold").get_to(classifier.threshold);
-    if (file.metadata.contains("trained_on"))
-      classifier.trained_on = TrainedOn(parse_field(file, "trained_on"));
-    check_threshold(classifier.threshold, classifier.classes);
+  TrainedModel trained;
+  Options architecture;
+  blaming_file(location, "is damaged, or from a newer imgnet", [&] {
+    migrate(file);
+    trained.task = &task_named(file.metadata["task"]);
+    architecture = Options(parse_field(file, "architecture"));
+    trained.architecture = architecture_of(architecture);
+    parse_field(file, "classes").get_to(trained.classes);
+    trained.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
+    trained.threshold = Options(Json{{"threshold", parse_field(file, "threshold")}}).number("threshold");
+    trained.task->check_classes(trained.classes, trained.threshold);
+    if (file.metadata.contains("trained_on")) trained.trained_on = TrainedOn(parse_field(file, "trained_on"));
+    if (kind_of(architecture).task != trained.task->name()) throw Error("its task does not suit its model.");
   });
-  const bool is_custom = classifier.architecture == Json{{"model", "custom"}};
+  const bool is_custom = !kind_of(architecture).make;
   if (custom == nullptr && is_custom) {
     throw Error(
         "{} holds the weights of a custom torch.nn.Module, but not its code.\n"
@@ -75,31 +91,15 @@ Classifier from_tensor_file(const TensorFile& file, const fs::path& location, st
     throw UsageError("{} holds one of imgnet's own models: load it without model=.", location.string());
   }
   blaming_file(location, custom ? "does not suit this module" : "is damaged, or from a newer imgnet", [&] {
-    classifier.model = custom ? std::move(custom)
-                              : make_model(Options(classifier.architecture), classifier.preprocessing.shape,
-                                           std::ssize(classifier.classes));
-    if (is_detector(Options(classifier.architecture)) != classifier.finds_boxes())
-      throw Error("its classes do not suit its model.");
-    classifier.model->load_state(file.tensors);
+    trained.model = custom
+                        ? std::move(custom)
+                        : make_model(architecture, trained.preprocessing.shape, std::ssize(trained.classes));
+    trained.model->load_state(file.tensors);
   });
-  return classifier;
+  return trained;
 }
 
 }  // namespace
-
-at::Tensor Classifier::choose(const at::Tensor& probabilities) const {
-  if (finds_boxes()) {
-    return at::where(probabilities.select(1, -1).le(1 - threshold), probabilities.slice(1, 0, -1).argmax(1),
-                     std::ssize(classes) - 1);
-  }
-  return threshold == 0.5 ? probabilities.argmax(1) : probabilities.select(1, 1).gt(threshold).to(at::kLong);
-}
-
-void check_threshold(double threshold, const std::vector<std::string>& classes) {
-  const Options in_range(Json{{"threshold", threshold}});
-  if (threshold != 0.5 && classes.size() != 2 && classes.back() != nothing_class)
-    throw UsageError("threshold is for a detector or for two classes, not {}.", classes.size());
-}
 
 Json describe_preprocessing(const Preprocessing& preprocessing) {
   Json json = shape_to_json(preprocessing.shape);
@@ -107,35 +107,35 @@ Json describe_preprocessing(const Preprocessing& preprocessing) {
   return json;
 }
 
-void write_model_file(const fs::path& path, const Classifier& classifier) {
+void write_model_file(const fs::path& path, const TrainedModel& trained) {
   check_replaceable(path, "a model file", [&] { return has_format(path, "model"); });
-  write_safetensors(path, as_tensor_file(classifier));
+  write_safetensors(path, as_tensor_file(trained));
 }
 
-std::string model_file_bytes(const Classifier& classifier) {
-  return safetensors_bytes(as_tensor_file(classifier));
+std::string model_file_bytes(const TrainedModel& trained) {
+  return safetensors_bytes(as_tensor_file(trained));
 }
 
-Classifier read_model_file(const fs::path& path, std::shared_ptr<Model> custom) {
+TrainedModel read_model_file(const fs::path& path, std::shared_ptr<Model> custom) {
   std::error_code ignored;
   const fs::path location = fs::is_directory(path, ignored) ? path / model_file_name : path;
   if (!fs::exists(location, ignored)) {
     throw Error("there is no model at {}.\nGive a run folder, or the {} in one.", path.string(),
                 model_file_name);
   }
-  Classifier classifier = from_tensor_file(read_safetensors(location), location, std::move(custom));
+  TrainedModel trained = from_tensor_file(read_safetensors(location), location, std::move(custom));
   const fs::path beside = location.parent_path() / trained_on_name;
-  if (classifier.trained_on.size() == 0 && location.filename() == model_file_name &&
+  if (trained.trained_on.size() == 0 && location.filename() == model_file_name &&
       fs::exists(beside, ignored)) {
     const std::string bytes = read_file(beside);
     std::vector<uint64_t> digests(bytes.size() / sizeof(uint64_t));
     std::copy_n(bytes.data(), sizeof(uint64_t) * digests.size(), reinterpret_cast<char*>(digests.data()));
-    classifier.trained_on.add(classifier.preprocessing.shape, digests);
+    trained.trained_on.add(trained.preprocessing.shape, digests);
   }
-  return classifier;
+  return trained;
 }
 
-Classifier parse_model_file(const std::string& bytes, std::shared_ptr<Model> custom) {
+TrainedModel parse_model_file(const std::string& bytes, std::shared_ptr<Model> custom) {
   const MappedFile view{{bytes.data(), [](const char* /*bytes*/) {}}, bytes.size()};
   return from_tensor_file(parse_safetensors(view), "the pickled model", std::move(custom));
 }

@@ -1,7 +1,6 @@
 #include "store/pretrained.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/errors.h"
 #include "base/pattern.h"
@@ -16,7 +15,8 @@ namespace {
 // The model whose tensors these are, by their names and shapes.
 std::string recognize(const NamedTensors& tensors, const fs::path& path) {
   std::vector<std::string> known;
-  for (const auto& [model, hub_name] : usual_weights()) {
+  for (const auto& [model, kind] : model_kinds()) {
+    if (kind.usual_weights.empty()) continue;
     known.push_back(model);
     try {
       const auto trial = make_model(Options(Json{{"model", model}}), {3, 224, 224}, 2);
@@ -33,7 +33,7 @@ std::string recognize(const NamedTensors& tensors, const fs::path& path) {
 // Nets that differ in padding or pooling, or in how they want their pixels, can have the same tensors.
 void apply_timm_config(const Json& config, Pretrained& pretrained) {
   const auto architecture = config.at("architecture").get<std::string>();
-  const std::string& usual = usual_weights().at(pretrained.architecture["model"]);
+  const std::string& usual = kind_of(Options(pretrained.architecture)).usual_weights;
   if (!usual.starts_with("timm/" + architecture + ".") || !config.value("model_args", Json()).empty()) {
     throw Error("{} has the tensors of {}, but computes otherwise with them.\nUse weights such as {}.",
                 architecture, pretrained.architecture["model"].get<std::string>(), usual);
@@ -50,7 +50,7 @@ Json config_beside(const fs::path& weights) {
   const Json config = fs::exists(file) ? Json::parse(read_file(file, 1 << 24), nullptr, false) : Json();
   if (config.contains("pretrained_cfg")) return config;
   const auto name = Pattern("cache", "/models--timm--([^/]+)/").find_in(fs::absolute(weights));
-  if (!name || std::ranges::count(std::views::values(usual_weights()), "timm/" + *name) > 0) return {};
+  if (!name || std::ranges::count(usual_weights(), "timm/" + *name) > 0) return {};
   throw Error(
       "{0} has no config.json beside it, which says how it wants its pixels.\nPut "
       "https://huggingface.co/timm/{1}/"
@@ -77,9 +77,25 @@ Pretrained read_pretrained(const fs::path& path, const Json& config) {
       return pretrained;
     }
   }
-  const Classifier earlier = read_model_file(path);
-  return {earlier.model->state(), architecture_of(Options(earlier.architecture)), earlier.preprocessing,
-          earlier.trained_on};
+  const TrainedModel earlier = read_model_file(path);
+  return {earlier.model->state(), earlier.architecture, earlier.preprocessing, earlier.trained_on};
+}
+
+Pretrained find_pretrained(const std::string& name, const WeightsFetcher& fetch) {
+  if (fs::exists(name)) return read_pretrained(name);
+  const bool hub_name = std::ranges::count(name, '/') == 1 && !name.starts_with('.') &&
+                        !name.starts_with('/') && !name.ends_with(".safetensors") &&
+                        !fs::exists(fs::path(name).parent_path());
+  if (!hub_name && !name.starts_with("timm/")) {
+    throw Error("there are no weights at {}.\nGive a safetensors file, a run folder, or a name such as {}.",
+                name, usual_weights().front());
+  }
+  if (fetch) return std::apply(read_pretrained, fetch(name));
+  throw Error(
+      "this program downloads nothing, and so cannot fetch {0}.\nGive --weights the file "
+      "https://huggingface.co/{0}/resolve/main/model.safetensors, or train from scratch with --model "
+      "fastnet.",
+      name);
 }
 
 }  // namespace imgnet

@@ -14,12 +14,13 @@ inline constexpr double seconds_between_checkpoints = 50;
 // Where a run stands. With the tensors, it is all that resuming needs, since random draws keep no state.
 struct Position {
   std::string data_digest;
-  History history;                         // finished epochs
-  int64_t step = 0;                        // finished steps of the next one
-  int64_t kept_epoch = 0;                  // whose weights the model file holds; 0 for none yet
-  std::vector<std::string> warnings = {};  // of how the data was split
+  History history;         // finished epochs
+  int64_t step = 0;        // finished steps of the next one
+  int64_t kept_epoch = 0;  // whose weights the model file holds; 0 for none yet
+  std::vector<std::string> classes = {}, warnings = {};
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, data_digest, history, step, kept_epoch, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, data_digest, history, step, kept_epoch, classes,
+                                                warnings)
 
 // Tensors by part: the model, the optimizer and so on.
 using TensorGroups = std::map<std::string, NamedTensors>;

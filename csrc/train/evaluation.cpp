@@ -6,7 +6,7 @@
 #include "data/layout.h"
 #include "kernels/buffers.h"
 #include "machine/hardware.h"
-#include "train/test_loop.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
 
@@ -22,30 +22,29 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
   if (dataset.pixels.defined()) part.pixels = dataset.pixels.index_select(0, at::tensor(indices, at::kLong));
   if (indices.size() < dataset.samples.size())
     part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
-  const Classifier& classifier = engine.classifier();
-  if (part.has_boxes() != classifier.finds_boxes())
-    throw Error("{} has {}boxes, and so does not suit this model.", dataset.name,
-                part.has_boxes() ? "" : "no ");
-  match_classes(part, classifier.classes);
+  const TrainedModel& trained = engine.trained();
+  const Task& task = *trained.task;
+  check_suits(part, task, "this model");
+  match_classes(part, trained.classes);
   const at::Tensor arrays = part.pixels;
   part = decode(std::move(part), engine.shape(), fallback, observer);
-  classifier.trained_on.mark_seen(part, arrays, fallback, observer);
+  trained.trained_on.mark_seen(part, arrays, fallback, observer);
+  std::ranges::move(task.warnings(part), std::back_inserter(part.warnings));
   report_reading(part, observer);
 
-  const Loader loader(part, classifier.preprocessing, {engine.device()});
-  const int64_t batch_size = scoring_batch_size(engine.shape(), engine.device());
+  const Loader loader(part, task.targets(part), trained.preprocessing, {engine.device()});
   std::vector<int64_t> rows = part.indices(chosen);
-  const Pass pass = loader.in_order(rows, batch_size);
-  const at::Tensor scores = predicted_scores(*classifier.model, pass, observer);
-  Json metrics = full_metrics(scores, pass, classifier, part);
+  const Pass pass = scoring_pass(loader, rows);
+  const at::Tensor scores = predicted_outputs(*trained.model, pass, observer);
+  Json metrics = task.full_metrics(scores, pass, trained, part);
 
   const size_t seen = std::erase_if(rows, [&](int64_t i) { return part.samples[i].seen; });
   if (seen == 0) return metrics;
   metrics["training_images"] = seen;
   if (rows.empty()) return metrics;
-  const Pass unseen = loader.in_order(rows, batch_size);
+  const Pass unseen = scoring_pass(loader, rows);
   metrics["unseen"] =
-      full_metrics(scores.index_select(0, unseen.indices().to(scores.device())), unseen, classifier, part);
+      task.full_metrics(scores.index_select(0, unseen.indices().to(scores.device())), unseen, trained, part);
   return metrics;
 }
 

@@ -2,30 +2,31 @@
 
 #include "base/csv.h"
 #include "data/splits.h"
-#include "models/network.h"
-#include "train/calibration.h"
-#include "train/test_loop.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
 namespace {
 
-std::string prediction_rows(const at::Tensor& device_outputs, const Pass& pass, const Classifier& classifier,
+std::string prediction_header(const Task& task) {
+  std::string header(predictions_header);
+  for (const char* const prefix : {",", ",true_"}) {
+    for (const std::string& column : task.columns()) header += prefix + column;
+  }
+  return header + '\n';
+}
+
+std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
                             const Dataset& decoded) {
-  const at::Tensor outputs = device_outputs.cpu();
-  const int64_t classes = std::ssize(classifier.classes);
-  const at::Tensor probabilities = outputs.narrow(1, 0, classes).softmax(1);
-  const at::Tensor chosen = classifier.choose(probabilities);
   std::string rows;
-  for (int64_t i = 0; i < pass.size(); ++i) {
-    const Sample& sample = decoded.samples[pass.indices().const_data_ptr<int64_t>()[i]];
-    const int64_t label = chosen.const_data_ptr<int64_t>()[i];
-    std::vector<std::string> cells{sample.path, classifier.classes[sample.label], split_name(sample.split),
-                                   classifier.classes[label],
-                                   fmt::format("{:.6f}", probabilities.accessor<float, 2>()[i][label])};
-    for (int side = 0; classifier.finds_boxes() && side < 8; ++side) {
-      const float value = side < 4 ? outputs.accessor<float, 2>()[i][classes + side] : sample.box[side - 4];
-      cells.push_back((side < 4 ? label : sample.label) == classes - 1 ? "" : fmt::format("{:.4f}", value));
-    }
+  const int64_t* index = pass.indices().const_data_ptr<int64_t>();
+  for (const Prediction& found : trained.task->decode(outputs.cpu(), trained)) {
+    const Sample& sample = decoded.samples[*index++];
+    Prediction truth;
+    if (const Target* const main = sample.main_target()) truth.box = main->box;
+    std::vector<std::string> cells{sample.path, decoded.name_of(sample), split_name(sample.split),
+                                   found.label.value_or(""), fmt::format("{:.6f}", found.confidence)};
+    std::ranges::move(trained.task->cells(found, 4), std::back_inserter(cells));
+    std::ranges::move(trained.task->cells(truth, 4), std::back_inserter(cells));
     rows += csv_line(cells);
   }
   return rows;
@@ -50,26 +51,22 @@ std::optional<std::string> describe_gap(const Json& metrics) {
 
 }  // namespace
 
-FinalScores score_kept_weights(const Trainer& trainer, const Classifier& classifier, const Dataset& decoded,
-                               const Options& options, const Placement& placement, Observer& observer) {
-  Model& model = *classifier.model;
-  const bool calibrate = options.flag("calibrate");
-  if (calibrate && classifier.finds_boxes()) calibrate_detector(classifier, decoded, placement, observer);
-  FinalScores result;
+FinalScores score_kept_weights(const Trainer& trainer, const TrainedModel& trained, const Dataset& decoded,
+                               const TrainingPlan& plan, Observer& observer) {
+  const Task& task = *trained.task;
+  at::Tensor val_outputs = trained.model->view_count() == 1 ? trainer.kept_val_outputs() : at::Tensor();
+  if (plan.calibrate)
+    val_outputs =
+        task.calibrate(trained, decoded, trainer.loader(), plan.loss.balance, val_outputs, observer);
+  FinalScores result{.rows = prediction_header(task)};
   for (const Split split : {Split::val, Split::test}) {
-    const Pass pass = trainer.scoring_pass(split);
+    const Pass pass = scoring_pass(trainer.loader(), decoded.indices(split));
     if (pass.size() == 0) continue;
-    const bool plain_validation = split == Split::val && !classifier.finds_boxes();
-    at::Tensor scores =
-        plain_validation && model.view_count() == 1 ? trainer.kept_val_scores() : at::Tensor();
-    if (!scores.defined()) scores = predicted_scores(model, pass, observer);
-    if (plain_validation && calibrate && pass.size() >= fewest_to_choose_by) {
-      const double factor = calibrating_factor(scores, pass.targets(), options.flag("balance"));
-      dynamic_cast<Network&>(model).scale_scores(factor);
-      scores = scores * factor;
-    }
-    result.metrics[split_name(split)] = full_metrics(scores, pass, classifier, decoded);
-    result.rows += prediction_rows(scores, pass, classifier, decoded);
+    const at::Tensor outputs = split == Split::val && val_outputs.defined()
+                                   ? val_outputs
+                                   : predicted_outputs(*trained.model, pass, observer);
+    result.metrics[split_name(split)] = task.full_metrics(outputs, pass, trained, decoded);
+    result.rows += prediction_rows(outputs, pass, trained, decoded);
     result.metrics["independent"][split_name(split)] = count_independent(decoded, split);
   }
   result.metrics["warnings"] = decoded.warnings;

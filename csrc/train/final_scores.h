@@ -7,11 +7,11 @@ namespace imgnet {
 
 struct FinalScores {
   Json metrics = Json::object();  // by split
-  std::string rows;               // of predictions.csv
+  std::string rows;               // of predictions.csv, with its header
 };
 
 // Calibrates the kept weights, and scores them as prediction will use them.
-FinalScores score_kept_weights(const Trainer& trainer, const Classifier& classifier, const Dataset& decoded,
-                               const Options& options, const Placement& placement, Observer& observer);
+FinalScores score_kept_weights(const Trainer& trainer, const TrainedModel& trained, const Dataset& decoded,
+                               const TrainingPlan& plan, Observer& observer);
 
 }  // namespace imgnet

@@ -6,13 +6,20 @@
 #include <map>
 
 #include "base/text.h"
+#include "tasks/task.h"
 
 namespace imgnet {
 namespace {
 
+// The tasks' own figures, as people know them.
+constexpr std::array<std::pair<const char*, const char*>, 3> titles{
+    {{"mean_iou", "mean IoU"}, {"map50", "mAP@0.5"}, {"map50_95", "mAP@0.5:0.95"}}};
+
 std::string describe(const Metrics& metrics) {
   std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
-  if (metrics.mean_iou) plain += fmt::format(", mean IoU {:.3f}", *metrics.mean_iou);
+  for (const auto& [name, title] : titles) {
+    if (metrics.more.contains(name)) plain += fmt::format(", {} {:.3f}", title, metrics.more.at(name));
+  }
   if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
   return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
 }
@@ -31,8 +38,8 @@ Json history_rows(const History& history) {
                     {"val_balanced_accuracy", if_validated(record.val.balanced_accuracy)},
                     {"lr", record.rate},
                     {"seconds", record.seconds}});
-    if (history.front().train.mean_iou)
-      rows.back()["val_mean_iou"] = if_validated(record.val.mean_iou.value_or(0));
+    for (const auto& [name, first] : history.front().train.more)
+      rows.back()["val_" + name] = record.val.more.contains(name) ? Json(record.val.more.at(name)) : Json();
   }
   return rows;
 }
@@ -47,16 +54,11 @@ std::string describe_full(const Json& metrics) {
   }
   const Metrics main = nlohmann::json(metrics);
   std::string text = describe(main);
-  if (metrics.contains("map50")) {
-    text += fmt::format(", mAP@0.5 {:.3f}, mAP@0.5:0.95 {:.3f}", metrics["map50"].get<double>(),
-                        metrics["map50_95"].get<double>());
-  }
   text += fmt::format(" ({} images)", main.count);
   // Accuracy says enough where classes are about equally common.
-  if (metrics["majority"].get<double>() * static_cast<double>(metrics["recall"].size()) < 1.2) return text;
+  if (!is_unbalanced(metrics["majority"], metrics["recall"].size())) return text;
   std::multimap<double, std::string> by_recall;
-  for (const auto& [name, recall] : metrics["recall"].items())
-    by_recall.emplace(recall, name.empty() ? "(nothing)" : name);
+  for (const auto& [name, recall] : metrics["recall"].items()) by_recall.emplace(recall, shown_label(name));
   std::vector<std::string> worst_first;
   for (const auto& [recall, name] : by_recall)
     worst_first.push_back(fmt::format("{} {:.1f}%", name, 100 * recall));

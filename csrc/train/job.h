@@ -8,9 +8,8 @@
 #include "base/observer.h"
 #include "base/options.h"
 #include "data/dataset.h"
-#include "machine/team.h"
-#include "store/model_file.h"
-#include "train/starting_weights.h"
+#include "machine/process_group.h"
+#include "store/pretrained.h"
 
 namespace imgnet {
 
@@ -22,7 +21,7 @@ struct Job {
   std::shared_ptr<Model> custom_model;  // trained in place; the model option must be "custom"
   FallbackDecoder fallback;
   WeightsFetcher fetch_weights;
-  Team team = {};
+  ProcessGroup processes = {};
 };
 
 struct TrainedRun {
@@ -30,9 +29,6 @@ struct TrainedRun {
   Json config, history, metrics;
   bool was_finished = false;  // before this call, which changed nothing
 };
-
-// The shape that `options` give that data.
-ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback);
 
 // A whole run: checks the job, decodes and splits the data, trains, and scores the kept weights.
 TrainedRun train(const Dataset& dataset, const Job& job, Observer& observer);

@@ -8,19 +8,15 @@
 
 namespace imgnet {
 
-Optimizer::Optimizer(const Model& model, const Options& options)
-    : rule_(options.text("optimizer")),
-      momentum_(options.number("momentum")),
-      decay_(options.number(options.applies("weight_decay") ? "weight_decay" : "l2")),
-      muon_share_(options.number("muon_lr") / options["lr"].front().get<double>()) {
+Optimizer::Optimizer(const Model& model, const OptimizerPlan& plan) : plan_(plan) {
   std::set<const void*> seen;  // tied weights go by several names
   for (const auto& [name, tensor] : model.state()) {
     if (!tensor.requires_grad() || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     tensor.mutable_grad().reset();
     // Filters over pixels or over single channels make too thin a matrix.
-    const bool muon = rule_ == "muon" && tensor.dim() == 4 && tensor.size(1) > 3;
+    const bool muon = plan_.rule == UpdateRule::muon && tensor.dim() == 4 && tensor.size(1) > 3;
     slots_.push_back({name, tensor, at::zeros_like(tensor),
-                      rule_ == "sgd" || muon ? at::Tensor() : at::zeros_like(tensor),
+                      plan_.rule == UpdateRule::sgd || muon ? at::Tensor() : at::zeros_like(tensor),
                       at::zeros({}, tensor.options().dtype(at::kFloat)), muon});
   }
   const c10::Device device = slots_.empty() ? c10::kCPU : slots_.front().parameter.device();
@@ -37,7 +33,7 @@ void Optimizer::step() {
     const at::Tensor gradient = std::exchange(slot.parameter.mutable_grad(), {});
     slot.parameter.unsafeGetTensorImpl()->bump_version();  // the fused steps do not
     if (slot.muon) {
-      kernels::muon_step(slot.parameter, gradient, slot.momentum, rate_ * muon_share_, momentum_);
+      kernels::muon_step(slot.parameter, gradient, slot.momentum, rate_ * plan_.muon_share, plan_.momentum);
       continue;
     }
     tensors.weights.push_back(slot.parameter);
@@ -47,12 +43,12 @@ void Optimizer::step() {
     tensors.steps.push_back(slot.steps);
   }
   if (tensors.weights.empty()) return;
-  if (rule_ != "sgd") {
-    kernels::adam_step(tensors, rate_, momentum_, decay_, rule_ != "adam");
+  if (plan_.rule != UpdateRule::sgd) {
+    kernels::adam_step(tensors, rate_, plan_.momentum, plan_.decay, plan_.rule != UpdateRule::adam);
     return;
   }
-  if (momentum_ == 0) tensors.momenta.clear();
-  at::_fused_sgd_(tensors.weights, tensors.gradients, tensors.momenta, decay_, momentum_, rate_,
+  if (plan_.momentum == 0) tensors.momenta.clear();
+  at::_fused_sgd_(tensors.weights, tensors.gradients, tensors.momenta, plan_.decay, plan_.momentum, rate_,
                   /*dampening=*/0, /*nesterov=*/false, /*maximize=*/false, /*is_first_step=*/false);
 }
 

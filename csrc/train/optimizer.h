@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "base/options.h"
 #include "models/model.h"
+#include "train/plan.h"
 
 namespace imgnet {
 
@@ -12,7 +12,7 @@ namespace imgnet {
 // Its state is named tensors, so a checkpoint stores it as it stores weights.
 class Optimizer {
  public:
-  Optimizer(const Model& model, const Options& options);
+  Optimizer(const Model& model, const OptimizerPlan& plan);
 
   void set_rate(double rate);
   // Updates the parameters that have a gradient, and drops the gradients.
@@ -27,8 +27,7 @@ class Optimizer {
   };
 
   std::vector<Slot> slots_;
-  std::string rule_;
-  double momentum_, decay_, muon_share_;
+  OptimizerPlan plan_;
   at::Tensor rate_;  // on the parameters' device, where a replayed step can read it
 };
 

@@ -1,7 +1,9 @@
 #include "train/resumption.h"
 
 #include "data/splits.h"
-#include "train/checkpoint.h"
+#include "tasks/task.h"
+
+#include <set>
 
 namespace imgnet {
 namespace {
@@ -26,30 +28,54 @@ void apply_rows(Dataset& dataset, const std::vector<SplitRow>& rows) {
   }
 }
 
+// The first checkpoints did not name the classes, which were those of the training images' main targets.
+std::vector<std::string> classes_in(const std::vector<SplitRow>& rows) {
+  std::set<std::string> names;
+  for (const SplitRow& row : rows) {
+    if (row.split == Split::train && !row.label.empty()) names.insert(row.label);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string_view hash_in(std::string_view digest) {
+  return digest.substr(std::min(digest.find('('), digest.size()));
+}
+
 }  // namespace
 
-void restore_splits(Dataset& dataset, const RunFolder* folder, const Team& team) {
-  std::string splits;
+Resumption::Resumption(const RunFolder* folder, const ProcessGroup& processes)
+    : folder_(folder), processes_(processes) {
   if (folder != nullptr) {
-    const Position position = read_position(folder->checkpoint_file());
-    const std::string& wanted = position.data_digest;
-    const std::string found = fingerprint(dataset);
-    if (const auto rows = found != wanted ? folder->read_splits() : std::vector<SplitRow>(); !rows.empty())
+    position_ = read_position(folder->checkpoint_file());
+    if (position_.classes.empty()) position_.classes = classes_in(folder->read_splits());
+  }
+  nlohmann::json::parse(processes.broadcast(nlohmann::json(position_).dump())).get_to(position_);
+}
+
+void Resumption::restore(Dataset& dataset) const {
+  std::string splits;
+  if (folder_ != nullptr) {
+    const Targets targets = task_of(dataset).targets(dataset);
+    const std::string found = fingerprint(dataset, targets);
+    const auto differs = [&] {
+      return hash_in(fingerprint(dataset, targets)) != hash_in(position_.data_digest);
+    };
+    if (const auto rows = differs() ? folder_->read_splits() : std::vector<SplitRow>(); !rows.empty())
       apply_rows(dataset, rows);
-    dataset.warnings = position.warnings;
-    if (fingerprint(dataset) != wanted) {
+    if (differs()) {
       throw Error(
           "cannot resume {}: the data differs. It was {}, and is now {}.\nGive the same data, or a new out "
           "folder.",
-          folder->path().string(), wanted, found);
+          folder_->path().string(), position_.data_digest, found);
     }
     for (const Sample& sample : dataset.samples) splits += static_cast<char>(sample.split);
   }
-  splits = team.leaders(splits);
+  splits = processes_.broadcast(splits);
+  dataset.warnings = position_.warnings;
   for (size_t i = 0; i < std::min(splits.size(), dataset.samples.size()); ++i)
     dataset.samples[i].split = static_cast<Split>(splits[i]);
   if (const int64_t leaked = count_leaked(dataset); leaked > 0) {
-    dataset.warnings.push_back(
+    dataset.warn(
         fmt::format("{} validation or test images are copies of training images, which flatters the score; a "
                     "new run leaves them out",
                     leaked));

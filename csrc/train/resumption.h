@@ -1,13 +1,26 @@
 #pragma once
 
-#include "data/dataset.h"
-#include "machine/team.h"
+#include "machine/process_group.h"
+#include "train/checkpoint.h"
 #include "train/run_folder.h"
 
 namespace imgnet {
 
-// Gives newly split data the splits of the run that is resumed, which may have been made by other rules, or
-// for starting weights that are gone. Throws if it is not that run's data. Only the leader has the folder.
-void restore_splits(Dataset& dataset, const RunFolder* folder, const Team& team);
+// What a run that is resumed had made of its data. It may have gone by other rules than today's, or by
+// starting weights that are gone.
+class Resumption {
+ public:
+  // Only the leader has the folder.
+  Resumption(const RunFolder* folder, const ProcessGroup& processes);
+
+  const Position& position() const { return position_; }
+  // Gives newly split data the run's own splits and warnings. Throws if it is not that run's data.
+  void restore(Dataset& dataset) const;
+
+ private:
+  const RunFolder* folder_;
+  ProcessGroup processes_;
+  Position position_;
+};
 
 }  // namespace imgnet

@@ -25,7 +25,6 @@ constexpr const char* history_name = "history.csv";
 constexpr const char* metrics_name = "metrics.json";
 constexpr const char* predictions_name = "predictions.csv";
 constexpr const char* features_name = "features.partial.safetensors";
-constexpr std::string_view predictions_header = "path,label,split,prediction,confidence";
 
 fs::path make_numbered_folder() {
   const fs::path parent = "runs";
@@ -161,7 +160,7 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset,
   std::string table = "path,label,split\n";
   for (const Sample& sample : dataset.samples) {
     if (sample.split != Split::unused)
-      table += csv_line({sample.path, dataset.classes[sample.label], split_name(sample.split)});
+      table += csv_line({sample.path, dataset.name_of(sample), split_name(sample.split)});
   }
   write_once(path_ / split_table_name, table);
   const std::vector<uint64_t> digests = trained_on.digests_at(dataset.shape());
@@ -173,9 +172,8 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset,
   write_once(path_ / skipped_name, table);
 }
 
-void RunFolder::write_predictions(const std::string& rows, bool boxes) const {
-  replace_file(path_ / predictions_name,
-               {predictions_header, boxes ? ",x0,y0,x1,y1,true_x0,true_y0,true_x1,true_y1\n" : "\n", rows});
+void RunFolder::write_predictions(const std::string& table) const {
+  replace_file(path_ / predictions_name, {table});
 }
 
 void RunFolder::write_history(const History& history) const {

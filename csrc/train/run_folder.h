@@ -11,6 +11,9 @@
 
 namespace imgnet {
 
+// How predictions.csv begins; a task may add columns.
+inline constexpr std::string_view predictions_header = "path,label,split,prediction,confidence";
+
 struct SplitRow {
   std::string path, label;
   Split split;
@@ -36,8 +39,7 @@ class RunFolder {
 
   void write_setup(const Options& options, const Dataset& dataset, const TrainedOn& trained_on) const;
   void write_history(const History& history) const;
-  // `rows` are the lines of prediction_rows.
-  void write_predictions(const std::string& rows, bool boxes) const;
+  void write_predictions(const std::string& table) const;
   void write_metrics(const Json& metrics) const;
 
  private:

@@ -1,17 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
-#include "base/options.h"
+#include "train/plan.h"
 
 namespace imgnet {
 
 // How long a run is, and its learning rate at each step. Epochs count from 1, and their steps from 0.
 class Schedule {
  public:
-  Schedule(const Options& options, int64_t steps_an_epoch);
+  Schedule(const SchedulePlan& plan, int64_t steps_an_epoch);
 
   int64_t steps() const { return steps_; }
   // The last may be short.
@@ -20,9 +18,7 @@ class Schedule {
   double rate(int64_t epoch, int64_t step) const;
 
  private:
-  std::vector<double> rates_;  // one for each epoch; the last holds to the end
-  std::string shape_;
-  double rise_;
+  SchedulePlan plan_;
   int64_t steps_an_epoch_, steps_;
 };
 

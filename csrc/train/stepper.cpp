@@ -34,47 +34,50 @@ class ScopedAutocast {
 
 }  // namespace
 
-Stepper::Stepper(Model& model, const Objective& objective, Optimizer& optimizer, const Options& options,
-                 Team team)
+Stepper::Stepper(Model& model, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
+                 const Placement& placement)
     : model_(model),
-      objective_(objective),
+      loss_(std::move(loss)),
       optimizer_(optimizer),
-      team_(std::move(team)),
-      bf16_(options["precision"] == "bf16"),
-      batch_size_(options.integer("batch_size")) {
-  if (team_.size() > 1) {
+      processes_(placement.processes),
+      bf16_(plan.bf16),
+      batch_size_(plan.batch_size) {
+  if (processes_.size() > 1) {
     for (const auto& [name, tensor] : model.state()) {
       if (tensor.requires_grad()) parameters_.push_back(tensor);
       if (name.ends_with("running_mean") || name.ends_with("running_var")) statistics_.push_back(tensor);
     }
-  } else if (options["device"] == "cuda" && options.flag("cuda_graph") && model.repeats_exactly()) {
+  } else if (placement.device.is_cuda() && plan.cuda_graph && model.repeats_exactly()) {
     replayer_ = kernels::make_replayer([this] { recorded_result_ = compute(recorded_batch_); });
   }
 }
 
 Stepper::Result Stepper::step(const Batch& batch) {
   if (replayer_ == nullptr || batch.images.size(0) != batch_size_) return compute(batch);
-  for (const auto part : {&Batch::images, &Batch::targets, &Batch::boxes, &Batch::regions}) {
-    if (!(batch.*part).defined()) continue;
-    if (!(recorded_batch_.*part).defined()) recorded_batch_.*part = at::empty_like(batch.*part);
-    (recorded_batch_.*part).copy_(batch.*part);
-  }
+  const auto record = [](at::Tensor& recorded, const at::Tensor& given) {
+    if (!recorded.defined()) recorded = at::empty_like(given);
+    recorded.copy_(given);
+  };
+  record(recorded_batch_.images, batch.images);
+  record(recorded_batch_.labels, batch.labels);
+  recorded_batch_.extras.resize(batch.extras.size());
+  for (size_t i = 0; i < batch.extras.size(); ++i) record(recorded_batch_.extras[i], batch.extras[i]);
   replayer_->run();
   return recorded_result_;
 }
 
 Stepper::Result Stepper::compute(const Batch& batch) {
   const at::AutoGradMode with_gradients(true);
-  const Guess guess = [&] {
+  const Outputs outputs = [&] {
     const bool in_kernels = batch.images.is_cpu() && model_.cpu_kernels() == CpuKernels::bf16;
     const kernels::ScopedBf16Products products(bf16_ && in_kernels);
     const ScopedAutocast autocast(batch.images.device().type(), bf16_ && !in_kernels);
-    return model_.guess(batch.images, batch.regions);
+    return model_.training_outputs(batch.images, batch.extras);
   }();
-  const at::Tensor loss = objective_.loss(guess, batch);
-  (team_.size() > 1 ? loss * batch.share.weight : loss).backward();
-  Result result{loss.detach(), guess.scores.detach().narrow(0, 0, batch.targets.size(0)).argmax(1)};
-  if (team_.size() > 1) result = join_shares(result, batch.share);
+  const at::Tensor loss = loss_(outputs, batch);
+  (processes_.size() > 1 ? loss * batch.share.weight : loss).backward();
+  Result result{loss.detach(), outputs.scores.detach().narrow(0, 0, batch.labels.size(0)).argmax(1)};
+  if (processes_.size() > 1) result = join_shares(result, batch.share);
   optimizer_.step();
   return result;
 }
@@ -91,14 +94,14 @@ Stepper::Result Stepper::join_shares(const Result& own, const Share& share) cons
     tensors.push_back(parameter.grad());
   }
   for (const at::Tensor& statistic : statistics_)
-    tensors.push_back(team_.leads() ? statistic : statistic.zero_());
+    tensors.push_back(processes_.leads() ? statistic : statistic.zero_());
 
   std::vector<int64_t> sizes(tensors.size());
   std::ranges::transform(tensors, sizes.begin(), &at::Tensor::numel);
   const at::Tensor flat = at::empty({std::reduce(sizes.begin(), sizes.end())}, own.loss.options());
   const std::vector<at::Tensor> parts = flat.split_with_sizes(sizes);
   for (size_t i = 0; i < tensors.size(); ++i) parts[i].view(tensors[i].sizes()).copy_(tensors[i]);
-  team_.sum(flat);
+  processes_.sum(flat);
   for (size_t i = 0; i < tensors.size(); ++i) tensors[i].copy_(parts[i].view(tensors[i].sizes()));
   return whole;
 }

@@ -4,7 +4,6 @@
 
 #include "data/loader.h"
 #include "kernels/cuda_graph.h"
-#include "train/objective.h"
 #include "train/optimizer.h"
 
 namespace imgnet {
@@ -18,7 +17,8 @@ class Stepper {
         chosen;  // the mean loss and the classes chosen, for the whole batch; valid until the next step
   };
 
-  Stepper(Model& model, const Objective& objective, Optimizer& optimizer, const Options& options, Team team);
+  Stepper(Model& model, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
+          const Placement& placement);
 
   Result step(const Batch& batch);
 
@@ -27,10 +27,10 @@ class Stepper {
   Result join_shares(const Result& own, const Share& share) const;
 
   Model& model_;
-  const Objective& objective_;
+  Loss loss_;
   Optimizer& optimizer_;
-  Team team_;
-  std::vector<at::Tensor> parameters_, statistics_;  // what a team keeps equal
+  ProcessGroup processes_;
+  std::vector<at::Tensor> parameters_, statistics_;  // what the processes keep equal
   bool bf16_;
   int64_t batch_size_;
   Batch recorded_batch_{};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/registry.h"
 #include "train/trainer.h"
 
 namespace imgnet {
@@ -19,39 +18,33 @@ double seconds_to_save(const Model& model) {
 
 }  // namespace
 
-void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset& decoded, Options& options,
-                     const Placement& placement, Observer& observer) {
+Length length_that_fits(double seconds, const TrainedModel& trained, const Dataset& decoded,
+                        const TrainingPlan& plan, const Placement& placement, Observer& observer) {
   const Stopwatch stopwatch;
-  const Model& model = *classifier.model;
+  const Model& model = *trained.model;
   const NamedTensors before = model.copy_of_state();
-  options.set("epochs", 1);
-  const Pace pace = Trainer(classifier, decoded, options, placement, nullptr, observer)
-                        .measure_pace(std::min(seconds / 40, 3.0));
+  const Pace pace =
+      Trainer(trained, decoded, plan, placement, nullptr, observer).measure_pace(std::min(seconds / 40, 3.0));
   model.load_state(before);
 
   const auto images = [&](Split split) { return static_cast<double>(decoded.indices(split).size()); };
   const auto views = static_cast<double>(model.view_count());
   const double untrained =
-      begins_with_head(options)
-          ? 0
-          : std::min<double>(images(Split::train), untrained_sample_size(decoded.shape()));
-  // A detector's calibration reads these without locating them.
-  const double described =
-      classifier.finds_boxes() ? (std::min(images(Split::train), 2000.0) + images(Split::val)) / 2 : 0;
+      plan.fitted_head ? 0 : std::min<double>(images(Split::train), untrained_sample_size(decoded.shape()));
+  const double calibrating = plan.calibrate ? trained.task->calibration_cost(decoded) : 0;
   const double scored_once =
-      untrained + described + (views + 1) * images(Split::val) + views * images(Split::test);
+      untrained + calibrating + (views + 1) * images(Split::val) + views * images(Split::test);
   const double left =
       0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model);
   const double between_epochs =
-      pace.scoring * images(Split::val) / options.number("validate_every") + seconds_to_save(model);
+      pace.scoring * images(Split::val) / static_cast<double>(plan.validate_every) + seconds_to_save(model);
   const auto steps_an_epoch = static_cast<double>(pace.steps_an_epoch);
   const double most = Options::declarations()["epochs"]["max"].get<double>() * steps_an_epoch;
   const double steps =
       std::floor(std::min({left / (pace.step + between_epochs / steps_an_epoch), most, 1e9}));
   if (steps < 1) observer.message("note: reading and scoring the images leave no time to train; raise time");
-  const double fewest = begins_with_head(options) ? 0 : 1;
-  options.set("steps", std::max(steps, fewest));
-  options.set("epochs", std::ceil(options.number("steps") / steps_an_epoch));
+  const double taken = std::max(steps, plan.fitted_head ? 0.0 : 1.0);
+  return {std::lround(std::ceil(taken / steps_an_epoch)), std::lround(taken)};
 }
 
 }  // namespace imgnet

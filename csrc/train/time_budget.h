@@ -1,14 +1,12 @@
 #pragma once
 
 #include "base/observer.h"
-#include "base/options.h"
-#include "data/loader.h"
-#include "store/model_file.h"
+#include "train/plan.h"
 
 namespace imgnet {
 
-// Times a few steps, then sets `steps` and `epochs` to what fits in `seconds`. The weights are put back.
-void fit_schedule_to(double seconds, const Classifier& classifier, const Dataset& decoded, Options& options,
-                     const Placement& placement, Observer& observer);
+// Times a few steps of the plan, and returns the length that fits in `seconds`. The weights are put back.
+Length length_that_fits(double seconds, const TrainedModel& trained, const Dataset& decoded,
+                        const TrainingPlan& plan, const Placement& placement, Observer& observer);
 
 }  // namespace imgnet

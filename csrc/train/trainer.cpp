@@ -3,9 +3,7 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "infer/engine.h"
-#include "models/registry.h"
-#include "train/test_loop.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
 namespace {
@@ -19,37 +17,47 @@ std::vector<int64_t> training_sample(const Dataset& dataset, uint64_t seed, size
 
 }  // namespace
 
-Trainer::Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
+Totals::Totals(const Pass& pass)
+    : loss_sum(at::zeros({}, pass.labels().options().dtype(at::kDouble))),
+      predictions(at::zeros_like(pass.labels())) {}
+
+void Totals::add(const at::Tensor& mean_loss, const at::Tensor& chosen, int64_t start) {
+  loss_sum.add_(mean_loss, chosen.numel());
+  predictions.narrow(0, start, chosen.numel()).copy_(chosen);
+}
+
+Metrics Totals::mean(const Pass& pass) const {
+  return Tally(predictions.narrow(0, 0, pass.size()), pass.labels()).metrics(loss_sum / pass.size());
+}
+
+Trainer::Trainer(const TrainedModel& trained, const Dataset& dataset, const TrainingPlan& plan,
                  const Placement& placement, const RunFolder* folder, Observer& observer)
-    : classifier_(classifier),
-      model_(*classifier.model),
+    : trained_(trained),
+      model_(*trained.model),
       dataset_(dataset),
-      options_(options),
+      plan_(plan),
       folder_(folder),
       observer_(observer),
       device_(placement.device),
-      team_(placement.team),
-      seed_(options.integer("seed")),
-      fitted_head_(begins_with_head(options)),
-      loader_(dataset, classifier.preprocessing, placement),
-      augmentation_(options),
-      objective_(options, dataset.class_counts(Split::train), device_),
-      schedule_(options, training_pass(1).steps()),
-      optimizer_(model_, options),
-      stepper_(model_, objective_, optimizer_, options, team_),
+      processes_(placement.processes),
+      loader_(dataset, trained.task->targets(dataset), trained.preprocessing, placement),
+      schedule_(plan.schedule, training_pass(1).steps()),
+      optimizer_(model_, plan.optimizer),
+      stepper_(model_, trained.task->loss(plan.loss, dataset, device_), optimizer_, plan, placement),
       totals_(training_pass(1)),
       kept_weights_(model_.copy_of_state()) {
-  if (folder != nullptr) position_.data_digest = fingerprint(dataset);
+  if (folder != nullptr) position_.data_digest = fingerprint(dataset, trained.task->targets(dataset));
+  position_.classes = dataset.classes;
   position_.warnings = dataset.warnings;
 }
 
 const Position& Trainer::run(const std::optional<Start>& start) {
-  if (team_.any(folder_ != nullptr && folder_->has_checkpoint())) {
+  if (processes_.any(folder_ != nullptr && folder_->has_checkpoint())) {
     resume();
   } else {
     follow_leader(model_.state());
     const Start first = start ? *start : score_untrained();
-    record(first.record, first.val_scores);
+    record(first.record, first.val_outputs);
   }
   const int64_t first = std::ssize(position_.history);
   const ScopedTask task(observer_, "training", schedule_.steps_before(first) + position_.step,
@@ -61,21 +69,20 @@ const Position& Trainer::run(const std::optional<Start>& start) {
     throw;
   }
   if (std::ssize(position_.history) <= schedule_.epochs())
-    observer_.message(
-        fmt::format("stopped early, after {} epochs without a gain", options_.integer("patience")));
+    observer_.message(fmt::format("stopped early, after {} epochs without a gain", plan_.patience));
   model_.load_state(kept_weights_);
   return position_;
 }
 
 void Trainer::resume() {
   if (folder_ != nullptr) position_ = read_checkpoint(folder_->checkpoint_file(), tensor_groups());
-  nlohmann::json::parse(team_.leaders(nlohmann::json(position_).dump())).get_to(position_);
+  nlohmann::json::parse(processes_.broadcast(nlohmann::json(position_).dump())).get_to(position_);
   for (const auto& [name, tensors] : tensor_groups()) follow_leader(tensors);
   observer_.message(fmt::format("resuming after epoch {}", position_.history.size() - 1));
 }
 
 void Trainer::follow_leader(const NamedTensors& tensors) const {
-  for (const auto& [name, tensor] : tensors) team_.copy_from_leader(tensor);
+  for (const auto& [name, tensor] : tensors) processes_.broadcast(tensor);
 }
 
 Pace Trainer::measure_pace(double seconds) {
@@ -83,7 +90,7 @@ Pace Trainer::measure_pace(double seconds) {
   const auto seconds_a_step = [&](double at_least, int64_t fewest) {
     const Stopwatch stopwatch;
     int64_t steps = 0;
-    for (; steps < fewest || team_.any(stopwatch.seconds() < at_least); ++steps) {
+    for (; steps < fewest || processes_.any(stopwatch.seconds() < at_least); ++steps) {
       observer_.throw_if_stopped();
       train_step(pass, 1, steps % std::max<int64_t>(1, pass.steps() - 1));
     }
@@ -94,35 +101,34 @@ Pace Trainer::measure_pace(double seconds) {
   seconds_a_step(0, device_.is_cpu() ? 1 : 4);  // the first steps also take memory and choose kernels
   const double step = seconds_a_step(seconds, 2);
 
-  const int64_t batch_size = scoring_batch_size(classifier_.preprocessing.shape, device_);
+  const int64_t batch_size = scoring_batch_size(trained_.preprocessing.shape, device_);
   const Pass sample =
-      loader_.in_order(training_sample(dataset_, seed_, 2 * team_.size() * batch_size), batch_size);
-  single_view_scores(model_, sample, observer_).cpu();
+      loader_.in_order(training_sample(dataset_, plan_.seed, 2 * processes_.size() * batch_size), batch_size);
+  single_view_outputs(model_, sample, observer_).cpu();
   const Stopwatch stopwatch;
-  single_view_scores(model_, sample, observer_).cpu();
+  single_view_outputs(model_, sample, observer_).cpu();
   return {step, stopwatch.seconds() / static_cast<double>(sample.size()), pass.steps()};
 }
 
-Pass Trainer::scoring_pass(Split split) const {
-  return loader_.in_order(dataset_.indices(split),
-                          scoring_batch_size(classifier_.preprocessing.shape, device_));
+Metrics Trainer::measure(const at::Tensor& outputs, const Pass& pass) const {
+  return pass.size() == 0 ? Metrics() : trained_.task->measure(outputs, pass);
 }
 
 Pass Trainer::training_pass(int64_t epoch) const {
-  return loader_.shuffled(dataset_.indices(Split::train), options_.integer("batch_size"), augmentation_,
-                          seed_, epoch);
+  return loader_.shuffled(dataset_.indices(Split::train), plan_.batch_size, plan_.augmentation, plan_.seed,
+                          epoch);
 }
 
 Start Trainer::score_untrained() {
   const Stopwatch stopwatch;
   const Pass sample = loader_.in_order(
-      training_sample(dataset_, seed_, untrained_sample_size(classifier_.preprocessing.shape)),
-      scoring_batch_size(classifier_.preprocessing.shape, c10::kCPU));
+      training_sample(dataset_, plan_.seed, untrained_sample_size(trained_.preprocessing.shape)),
+      scoring_batch_size(trained_.preprocessing.shape, c10::kCPU));
   model_.adapt_to(sample.batch(0).images);
   follow_leader(model_.state());
-  const Metrics train = measure(single_view_scores(model_, sample, observer_), sample);
-  const Pass val = scoring_pass(Split::val);
-  const at::Tensor scores = single_view_scores(model_, val, observer_);
+  const Metrics train = measure(single_view_outputs(model_, sample, observer_), sample);
+  const Pass val = scoring_pass(loader_, dataset_.indices(Split::val));
+  const at::Tensor scores = single_view_outputs(model_, val, observer_);
   return {{0, train, measure(scores, val), 0, stopwatch.seconds()}, scores};
 }
 
@@ -132,16 +138,16 @@ void Trainer::run_epoch(int64_t epoch) {
   model_.train();
   for (int64_t& step = position_.step; step < pass.steps(); ++step) {
     // All stop at one step, or the leader could be left in the middle of the next.
-    if (team_.any(observer_.stop_requested())) throw Interrupted("interrupted.");
+    if (processes_.any(observer_.stop_requested())) throw Interrupted("interrupted.");
     if (since_checkpoint_.seconds() > seconds_between_checkpoints) save_checkpoint();
     train_step(pass, epoch, step);
     observer_.advance(schedule_.steps_before(epoch) + step + 1);
   }
   EpochRecord finished{epoch, totals_.mean(pass), {}, schedule_.rate(epoch, pass.steps() - 1)};
   at::Tensor scores;
-  if ((schedule_.epochs() - epoch) % options_.integer("validate_every") == 0) {
-    const Pass val = scoring_pass(Split::val);
-    scores = single_view_scores(model_, val, observer_);
+  if ((schedule_.epochs() - epoch) % plan_.validate_every == 0) {
+    const Pass val = scoring_pass(loader_, dataset_.indices(Split::val));
+    scores = single_view_outputs(model_, val, observer_);
     finished.val = measure(scores, val);
   }
   totals_.loss_sum.zero_();
@@ -151,14 +157,15 @@ void Trainer::run_epoch(int64_t epoch) {
 }
 
 void Trainer::train_step(const Pass& pass, int64_t epoch, int64_t step) {
-  const Batch batch = pass.batch(step);
-  model_.reseed(Random(seed_, Draw::dropout, epoch, step).bits() + team_.rank());
+  Batch batch = pass.batch(step);
+  trained_.task->complete(batch, plan_.seed, epoch);
+  model_.reseed(Random(plan_.seed, Draw::dropout, epoch, step).bits() + processes_.rank());
   optimizer_.set_rate(schedule_.rate(epoch, step));
   const auto [loss, chosen] = stepper_.step(batch);
   totals_.add(loss, chosen, batch.start);
 }
 
-void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
+void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_outputs) {
   if (!std::isfinite(epoch.train.loss + epoch.val.loss)) {
     throw Error("the loss stopped being a number in epoch {}.{}\nThe rate is probably too high: lower lr.",
                 epoch.epoch,
@@ -171,12 +178,12 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
   if (keep) {
     position_.kept_epoch = epoch.epoch;
     copy_tensors(model_.state(), kept_weights_);
-    kept_val_scores_ = val_scores;
+    kept_val_outputs_ = val_outputs;
   }
   position_.history.push_back(epoch);
   // The checkpoint comes first: a model file without one marks a run that cannot be resumed.
   save_checkpoint();
-  if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), classifier_);
+  if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), trained_);
   if (folder_ != nullptr) {
     folder_->write_history(position_.history);
     observer_.history_written(folder_->path());
@@ -191,27 +198,27 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_scores) {
 
 // Epoch 0 is worth keeping only where it is a pretrained net with a fitted head.
 bool Trainer::has_kept() const {
-  return position_.kept_epoch > 0 || (fitted_head_ && !position_.history.empty());
+  return position_.kept_epoch > 0 || (plan_.fitted_head && !position_.history.empty());
 }
 
 bool Trainer::beats_kept(const EpochRecord& epoch) const {
-  if (epoch.epoch == 0) return fitted_head_;
-  if (!has_kept() || options_.text("keep") == "last") return true;
+  if (epoch.epoch == 0) return plan_.fitted_head;
+  if (!has_kept() || !plan_.keep_best) return true;
   const Metrics& kept = position_.history[position_.kept_epoch].val;
   return kept.count < fewest_to_choose_by || (epoch.val.count > 0 && epoch.val.merit() > kept.merit());
 }
 
 bool Trainer::out_of_patience() const {
-  const int64_t patience = options_.integer("patience");
+  const int64_t patience = plan_.patience;
   const History& history = position_.history;
   if (patience == 0 || history.size() < 2 || history.back().val.count < fewest_to_choose_by) return false;
-  const auto best = std::ranges::max_element(history.begin() + (fitted_head_ ? 0 : 1), history.end(), {},
+  const auto best = std::ranges::max_element(history.begin() + (plan_.fitted_head ? 0 : 1), history.end(), {},
                                              [](const EpochRecord& past) { return past.val.merit(); });
   return history.back().epoch - best->epoch >= patience;
 }
 
 int64_t Trainer::epochs_at_chance() const {
-  const double chance = 1 / static_cast<double>(classifier_.classes.size());
+  const double chance = 1 / static_cast<double>(trained_.classes.size());
   const auto learning = [&](const EpochRecord& past) {
     return past.epoch == 0 || past.val.count < 100 || past.val.balanced_accuracy != chance;
   };

@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "base/observer.h"
-#include "base/options.h"
 #include "base/stopwatch.h"
 #include "data/loader.h"
 #include "store/model_file.h"
@@ -17,7 +16,7 @@ namespace imgnet {
 // Epoch 0, where an earlier stage has already scored it.
 struct Start {
   EpochRecord record;
-  at::Tensor val_scores;
+  at::Tensor val_outputs;
 };
 
 // How many training images epoch 0 is scored on.
@@ -31,11 +30,21 @@ struct Pace {
   int64_t steps_an_epoch;
 };
 
-// The training loop. `options` must be resolved (nothing left on auto), and the model on its device.
-// Without a folder, nothing is written; in a team, only the leader has one.
+// A pass's results so far. They stay on the device: reading them would stall a GPU.
+struct Totals {
+  explicit Totals(const Pass& pass);
+
+  void add(const at::Tensor& mean_loss, const at::Tensor& chosen, int64_t start);
+  Metrics mean(const Pass& pass) const;
+
+  at::Tensor loss_sum, predictions;
+};
+
+// The training loop. The model must be on its device.
+// Without a folder, nothing is written; of several processes, only the leader has one.
 class Trainer {
  public:
-  Trainer(const Classifier& classifier, const Dataset& dataset, const Options& options,
+  Trainer(const TrainedModel& trained, const Dataset& dataset, const TrainingPlan& plan,
           const Placement& placement, const RunFolder* folder, Observer& observer);
 
   // Trains to the last epoch, from the folder's checkpoint if any, and leaves the kept weights in the model.
@@ -43,18 +52,19 @@ class Trainer {
   // Trains for about that long, and spoils the weights.
   Pace measure_pace(double seconds);
 
-  Pass scoring_pass(Split split) const;
-  // The kept weights' scores for the validation images, from one view each, if they are at hand.
-  const at::Tensor& kept_val_scores() const { return kept_val_scores_; }
+  const Loader& loader() const { return loader_; }
+  // The kept weights' outputs for the validation images, from one view each, if they are at hand.
+  const at::Tensor& kept_val_outputs() const { return kept_val_outputs_; }
 
  private:
   Pass training_pass(int64_t epoch) const;
   void resume();
   void follow_leader(const NamedTensors& tensors) const;
+  Metrics measure(const at::Tensor& outputs, const Pass& pass) const;
   Start score_untrained();
   void run_epoch(int64_t epoch);
   void train_step(const Pass& pass, int64_t epoch, int64_t step);
-  void record(const EpochRecord& epoch, const at::Tensor& val_scores);
+  void record(const EpochRecord& epoch, const at::Tensor& val_outputs);
   bool has_kept() const;
   bool beats_kept(const EpochRecord& epoch) const;
   bool out_of_patience() const;
@@ -62,25 +72,21 @@ class Trainer {
   TensorGroups tensor_groups() const;
   void save_checkpoint();
 
-  const Classifier& classifier_;
+  const TrainedModel& trained_;
   Model& model_;
   const Dataset& dataset_;
-  const Options& options_;
+  const TrainingPlan plan_;
   const RunFolder* folder_;
   Observer& observer_;
   c10::Device device_;
-  Team team_;
-  uint64_t seed_;
-  bool fitted_head_;
+  ProcessGroup processes_;
   Loader loader_;
-  Augmentation augmentation_;
-  Objective objective_;
   Schedule schedule_;
   Optimizer optimizer_;
   Stepper stepper_;
   Totals totals_;
   NamedTensors kept_weights_;
-  at::Tensor kept_val_scores_;
+  at::Tensor kept_val_outputs_;
   Position position_;
   Stopwatch since_checkpoint_;
 };

@@ -15,20 +15,21 @@ if version("torch").partition("+")[0] != TORCH_RELEASE:
 
 if TYPE_CHECKING:
     from imgnet import models
-    from imgnet.checking import check
-    from imgnet.datasets import Dataset, dataset
-    from imgnet.images import read_image
+    from imgnet.data.checking import check
+    from imgnet.data.datasets import Dataset, dataset
+    from imgnet.data.images import read_image
     from imgnet.launchers import cmake_dir
-    from imgnet.model import Model, Prediction, load
+    from imgnet.predicting.model import Model, Object, Prediction, load
     from imgnet.report import write_report
-    from imgnet.runs import Run
-    from imgnet.sweeps import Sweep, sweep
-    from imgnet.training import train, train_cpp
+    from imgnet.training.runs import Run
+    from imgnet.training.sweeps import Sweep, sweep
+    from imgnet.training.train import train, train_cpp
 
 __all__ = [
     "Dataset",
     "ImgnetError",
     "Model",
+    "Object",
     "Prediction",
     "Run",
     "Sweep",
@@ -47,20 +48,21 @@ __all__ = [
 
 # These load torch, which takes seconds, so each waits until it is used.
 _HOMES = {
-    "Dataset": "datasets",
-    "dataset": "datasets",
-    "read_image": "images",
-    "Model": "model",
-    "Prediction": "model",
-    "load": "model",
-    "Sweep": "sweeps",
-    "sweep": "sweeps",
-    "Run": "runs",
-    "check": "checking",
+    "Dataset": "data.datasets",
+    "dataset": "data.datasets",
+    "read_image": "data.images",
+    "Model": "predicting.model",
+    "Object": "predicting.model",
+    "Prediction": "predicting.model",
+    "load": "predicting.model",
+    "Sweep": "training.sweeps",
+    "sweep": "training.sweeps",
+    "Run": "training.runs",
+    "check": "data.checking",
     "cmake_dir": "launchers",
     "write_report": "report",
-    "train": "training",
-    "train_cpp": "training",
+    "train": "training.train",
+    "train_cpp": "training.train",
 }
 
 if not TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """The C++ networks, callable from Python. Gradients flow through them as through any torch module."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import torch
 
@@ -107,20 +107,17 @@ class ResNet50(Network):
     name = "resnet50"
 
 
-class _Finder(Network):
+class _SingleObjectDetector(Network):
     """Its rows: a log-probability for each class and for nothing, then the box as shares of the sides."""
 
-    def __init__(self, channels: int, height: int, width: int, classes: int, **options: Any) -> None:
-        super().__init__(channels, height, width, classes + 1, **options)
 
-
-class Detector(_Finder):
+class Detector(_SingleObjectDetector):
     """The net of the `detect` recipe."""
 
     name = "detector"
 
 
-class BoxNet(_Finder):
+class BoxNet(_SingleObjectDetector):
     """The classic sign-language net: `BoxNet(3, 416, 416, 28)`."""
 
     name = "boxnet"

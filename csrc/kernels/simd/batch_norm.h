@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/simd/finish.h"
+#include "kernels/simd/epilogue.h"
 
 // Passes over the rows [begin, end) of a rows x channels matrix.
 namespace imgnet::simd::IMGNET_ISA {
@@ -19,8 +19,8 @@ IMGNET_INLINE void for_each_row_group(int64_t channels, int64_t begin, int64_t e
 
 // The gradient before the activation, at one place.
 IMGNET_INLINE Floats<> inner_gradient(const NormRows& rows, int64_t offset, int64_t c) {
-  const Floats<> x = load(rows.input + offset) * load(rows.finish.scale + c) + load(rows.finish.bias + c);
-  return through_activation(rows.finish.activation, x, load(rows.gradient + offset));
+  const Floats<> x = load(rows.input + offset) * load(rows.epilogue.scale + c) + load(rows.epilogue.bias + c);
+  return through_activation(rows.epilogue.activation, x, load(rows.gradient + offset));
 }
 
 // Sums v and v * (input - centre) into two rows, where v is the inner gradient, or else input - centre.
@@ -47,8 +47,8 @@ inline void norm_forward(const NormRows rows, int64_t begin, int64_t end, float*
         Floats<> values[Rows];
         IMGNET_UNROLL for (int r = 0; r < Rows; ++r) values[r] =
             load(rows.input + offset + r * rows.channels);
-        finish_values(rows.finish, c, values,
-                      [&](int r) { return rows.finish.residual + offset + r * rows.channels; });
+        apply_epilogue(rows.epilogue, c, values,
+                       [&](int r) { return rows.epilogue.residual + offset + r * rows.channels; });
         IMGNET_UNROLL for (int r = 0; r < Rows; ++r) store(output + offset + r * rows.channels, values[r]);
       });
 }
@@ -61,7 +61,7 @@ inline void norm_backward(const NormRows rows, const float* shifts, int64_t begi
         IMGNET_UNROLL for (int r = 0; r < Rows; ++r, offset += rows.channels) {
           const Floats<> centred = load(rows.input + offset) - load(rows.centre + c);
           const Floats<> shift = load(shifts + c) + load(shifts + rows.channels + c) * centred;
-          store(result + offset, load(rows.finish.scale + c) * (inner_gradient(rows, offset, c) - shift));
+          store(result + offset, load(rows.epilogue.scale + c) * (inner_gradient(rows, offset, c) - shift));
         }
       });
 }

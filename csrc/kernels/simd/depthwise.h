@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/simd/finish.h"
+#include "kernels/simd/epilogue.h"
 
 // Depthwise convolutions of side 3 or 5 and stride 1 or 2. Filters are kernel x kernel x channels, and
 // `spare` is one pixel that may be overwritten.
@@ -52,8 +52,8 @@ __attribute__((noinline)) void depthwise_row(const ConvForward conv, int64_t row
           for_each_reader<Kernel, Stride>(column, [&](int i, int tap) { sums[i] += input * taps[tap]; });
         }
       }
-      finish_values(conv.finish, c, sums, [&](int i) {
-        return strip_outputs(conv.shape, conv.finish.residual, row, x, conv.zeros).pixels[0][i] + c;
+      apply_epilogue(conv.epilogue, c, sums, [&](int i) {
+        return strip_outputs(conv.shape, conv.epilogue.residual, row, x, conv.zeros).pixels[0][i] + c;
       });
       IMGNET_UNROLL for (int i = 0; i < strip; ++i) store(outputs.pixels[0][i] + c, sums[i]);
     }

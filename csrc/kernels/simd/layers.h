@@ -10,7 +10,7 @@ enum class Activation : uint8_t { none, relu, hardswish };
 
 // value = activation(value * scale + bias + residual). Scale and bias go by channel, and the residual is
 // laid out as the output is. Null pointers are left out.
-struct Finish {
+struct Epilogue {
   const float* scale = nullptr;
   const float* bias = nullptr;
   const float* residual = nullptr;
@@ -29,12 +29,12 @@ struct ConvForward {
   const float* input;
   const void* filters;  // packed for the method
   const float* zeros;   // one pixel of them
-  Finish finish;
+  Epilogue epilogue;
   float* output;
   int32_t* winners;  // for each tile and filter, two bits for each of its pool windows; or null
   // Winograd's method alone takes these, which spare BatchNorm its own passes over memory.
-  Finish opening = {};    // done to the input first, if it has a scale; that needs sums too
-  float* sums = nullptr;  // receives, for each image, the output's sums by channel, and those of its squares
+  Epilogue prologue = {};  // done to the input first, if it has a scale; that needs sums too
+  float* sums = nullptr;   // receives, for each image, the output's sums by channel, and those of its squares
 };
 
 struct ConvBackward {
@@ -47,8 +47,8 @@ struct ConvBackward {
   float* input_gradient;   // or null
   float* filter_gradient;  // this thread's own, which is overwritten
   // As in ConvForward.
-  Finish opening = {};
-  float* opening_sums = nullptr;  // receives, for each image, the gradients of the opening's bias and scale
+  Epilogue prologue = {};
+  float* prologue_sums = nullptr;  // receives, for each image, the gradients of the prologue's bias and scale
   const float* output = nullptr;
   const float* sum_gradients = nullptr;  // two rows, or null
 };
@@ -72,7 +72,7 @@ struct NormRows {
   int64_t channels;
   const float* input;
   const float* centre;  // by channel: sums are taken about it, so that they do not cancel
-  Finish finish;
+  Epilogue epilogue;
   const float* gradient;  // of the output
 };
 

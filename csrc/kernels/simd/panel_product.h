@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/simd/bf16.h"
-#include "kernels/simd/finish.h"
+#include "kernels/simd/epilogue.h"
 #include "kernels/simd/lookahead.h"
 
 namespace imgnet::simd::IMGNET_ISA {
@@ -26,7 +26,7 @@ struct PanelProduct {
   Panels<const T> right;
   Panels<Result> result;
   bool accumulate = false;
-  Finish finish = {};  // of a product of floats
+  Epilogue epilogue = {};  // of a product of floats
   Lookahead* lookahead = nullptr;
 };
 
@@ -77,8 +77,8 @@ __attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& pro
             load(result + r * result_stride + v * lanes);
       }
       if constexpr (per_lane<T> == 1) {
-        finish_values(product.finish, panel * panel_width + v * lanes, values, [&](int r) {
-          return product.finish.residual + offset + r * result_stride + v * lanes;
+        apply_epilogue(product.epilogue, panel * panel_width + v * lanes, values, [&](int r) {
+          return product.epilogue.residual + offset + r * result_stride + v * lanes;
         });
       }
       IMGNET_UNROLL for (int r = 0; r < Rows; ++r) store(result + r * result_stride + v * lanes, values[r]);

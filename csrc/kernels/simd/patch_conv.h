@@ -37,8 +37,8 @@ inline void patch_conv(const ConvForward& conv, int64_t begin, int64_t end, floa
       copy_patch(shape, image, top, x * shape.stride - shape.padding, scratch + (pixel - begin) * depth);
     }
   }
-  Finish finish = conv.finish;
-  if (finish.residual != nullptr) finish.residual += begin * shape.filters;
+  Epilogue epilogue = conv.epilogue;
+  if (epilogue.residual != nullptr) epilogue.residual += begin * shape.filters;
   multiply_panels<float>(
       {.rows = end - begin,
        .columns = shape.filters,
@@ -48,7 +48,7 @@ inline void patch_conv(const ConvForward& conv, int64_t begin, int64_t end, floa
        .left_depth_stride = 1,
        .right = {static_cast<const float*>(conv.filters), panel_width, depth * panel_width},
        .result = {conv.output + begin * shape.filters, shape.filters, panel_width},
-       .finish = finish});
+       .epilogue = epilogue});
 }
 
 }  // namespace imgnet::simd::IMGNET_ISA

@@ -185,7 +185,7 @@ inline void backward(const ConvBackward& conv, const WinogradPlan& plan, int64_t
       float* const image = conv.input_gradient + tile.input_offset();
       if (tile.first) fill_zeros(image, input_values(conv.shape));
       add_to_inputs(tile, scratch.inputs + i * plan.input_stride, plan.input_plane, image, scratch.spare);
-      if (tile.last && conv.opening.scale != nullptr) close_input_gradient(conv, tile);
+      if (tile.last && conv.prologue.scale != nullptr) close_input_gradient(conv, tile);
     }
   }
 }

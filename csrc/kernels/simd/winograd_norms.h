@@ -11,18 +11,18 @@ namespace imgnet::simd::IMGNET_ISA::winograd {
 template <typename Conv>
 const float* open_input(const Conv& conv, const Tile& tile, float* room) {
   const float* const image = conv.input + tile.input_offset();
-  if (conv.opening.scale == nullptr) return image;
-  norm_forward({conv.shape.channels, image, nullptr, conv.opening, nullptr}, 0, tile.input_pixels(), room);
+  if (conv.prologue.scale == nullptr) return image;
+  norm_forward({conv.shape.channels, image, nullptr, conv.prologue, nullptr}, 0, tile.input_pixels(), room);
   return room;
 }
 
-// Takes the finished gradient of an image back through the opening.
+// Takes the finished gradient of an image back through the prologue.
 inline void close_input_gradient(const ConvBackward& conv, const Tile& tile) {
   const int64_t channels = conv.shape.channels;
   float* const gradient = conv.input_gradient + tile.input_offset();
   const float* const input = conv.input + tile.input_offset();
-  float* const sums = conv.opening_sums + 2 * tile.image * channels;
-  const NormRows rows{channels, input, nullptr, conv.opening, gradient};
+  float* const sums = conv.prologue_sums + 2 * tile.image * channels;
+  const NormRows rows{channels, input, nullptr, conv.prologue, gradient};
   fill_zeros(sums, 2 * channels);
   for_each_row_group(channels, 0, tile.input_pixels(),
                      [&]<int Rows>(int64_t offset, int64_t c) __attribute__((always_inline)) {
@@ -31,7 +31,7 @@ inline void close_input_gradient(const ConvBackward& conv, const Tile& tile) {
                          const Floats<> inner = inner_gradient(rows, offset, c);
                          of_bias += inner;
                          of_scale += inner * load(input + offset);
-                         store(gradient + offset, inner * load(rows.finish.scale + c));
+                         store(gradient + offset, inner * load(rows.epilogue.scale + c));
                        }
                        store(sums + c, of_bias);
                        store(sums + channels + c, of_scale);

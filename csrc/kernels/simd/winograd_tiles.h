@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/simd/bf16.h"
-#include "kernels/simd/finish.h"
+#include "kernels/simd/epilogue.h"
 #include "kernels/simd/winograd_transforms.h"
 
 // Moves one tile between an image and the 36 planes that are multiplied.
@@ -99,13 +99,13 @@ template <int Side>
 __attribute__((noinline)) void write_outputs(const Tile& tile, const Operand* planes, int64_t plane,
                                              const ConvForward conv, float* spare) {
   const auto window = tile.outputs<Side>(conv.output + tile.output_offset(), spare);
-  const float* const residuals = conv.finish.residual != nullptr ? conv.finish.residual : conv.output;
+  const float* const residuals = conv.epilogue.residual != nullptr ? conv.epilogue.residual : conv.output;
   const auto residual = tile.outputs<Side>(residuals + tile.output_offset(), conv.zeros);
   for (int64_t c = 0; c < conv.shape.filters; c += lanes) {
     // Four outputs, from the `first` of the tile on.
     const auto write = [&](int first, Floats<>(&values)[4]) __attribute__((always_inline)) {
       const auto pixel = [&](const auto& of, int i) { return of.pixels[(first + i) / Side][i % Side] + c; };
-      finish_values(conv.finish, c, values, [&](int i) { return pixel(residual, i); });
+      apply_epilogue(conv.epilogue, c, values, [&](int i) { return pixel(residual, i); });
       IMGNET_UNROLL for (int i = 0; i < 4; ++i) store(pixel(window, i), values[i]);
     };
     Line<4> rows[4];

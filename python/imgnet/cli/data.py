@@ -27,7 +27,7 @@ def write_data(
 ) -> None:
     """Download or draw a named data set, and write it as folders of images."""
     from imgnet import tasks
-    from imgnet.cache import whole_folder
+    from imgnet.data.cache import whole_folder
     from imgnet.progress import make_reporter
 
     if name not in tasks.NAMES:
@@ -51,7 +51,7 @@ def check(
     **options: Any,
 ) -> None:
     """Report on data without training: layout, counts, sizes, unreadable files, duplicates and conflicts."""
-    from imgnet.checking import describe
+    from imgnet.data.checking import describe
 
     report = imgnet.check(data, **options)
     print(json.dumps(report) if as_json else "\n".join(map(printable, describe(report))))
@@ -62,7 +62,7 @@ def show_cache(
     clear: Annotated[bool, typer.Option("--clear", help="Remove it all; the same as `clear`.")] = False,
 ) -> None:
     """Show or clear the decoded images, downloads and unpacked archives that are kept."""
-    from imgnet import cache
+    from imgnet.data import cache
 
     if action not in (None, "clear", "show"):
         raise UsageError(f'the cache can be shown or cleared, and "{action}" is neither.')

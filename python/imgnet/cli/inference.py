@@ -17,8 +17,8 @@ from imgnet.text import printable
 
 if TYPE_CHECKING:
     from imgnet._core import Prediction, RowFormat
-    from imgnet.drawing import Copies
-    from imgnet.model import Model
+    from imgnet.predicting.drawing import Copies
+    from imgnet.predicting.model import Model
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
 
@@ -53,7 +53,7 @@ def predict(
     """Label images or video frames. An unreadable file keeps its row, and makes the exit status 1."""
     if as_json + as_csv + spell + (like is not None) > 1:
         raise UsageError("choose one of --json, --csv, --like and --spell.")
-    from imgnet.video import is_video
+    from imgnet.predicting.video import is_video
 
     videos = [path for path in paths if is_video(path)]
     if spell and videos != paths:
@@ -61,7 +61,7 @@ def predict(
     if like is not None and videos:
         raise UsageError("--like takes images, not a video.")
     from imgnet._native import core
-    from imgnet.drawing import Copies
+    from imgnet.predicting.drawing import Copies
     from imgnet.progress import LineReporter
 
     model = imgnet.load(run, **options)
@@ -120,7 +120,7 @@ def _write(rows: bytes) -> None:
 
 
 def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction") -> None:
-    from imgnet.drawing import annotate
+    from imgnet.predicting.drawing import annotate
 
     drawn = annotate(imgnet.read_image(file), imgnet.Prediction.of(result, model.classes))
     copies.save(drawn, file.stem)
@@ -128,11 +128,11 @@ def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction
 
 def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", copies: "Copies | None") -> None:
     """Without `rows`, spells."""
-    from imgnet.drawing import annotate
-    from imgnet.images import pixels_of
+    from imgnet.data.images import pixels_of
+    from imgnet.predicting.drawing import annotate
+    from imgnet.predicting.spelling import Speller
+    from imgnet.predicting.video import Recorder, read_frames
     from imgnet.progress import Reporter
-    from imgnet.spelling import Speller
-    from imgnet.video import Recorder, read_frames
 
     speller = Speller()
     recorder = None if copies is None else Recorder(copies.claim(path.stem, ".mp4"))

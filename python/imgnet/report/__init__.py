@@ -10,16 +10,16 @@ import jinja2
 
 from imgnet import _base
 from imgnet._native import core
+from imgnet.data.images import StrPath
 from imgnet.errors import ImgnetError
-from imgnet.images import StrPath
-from imgnet.model import Model, load
 from imgnet.own_files import check_replaceable, start_of
+from imgnet.predicting.model import Model, load
 from imgnet.report import charts, reading
-from imgnet.report.census import Census
+from imgnet.report.class_counts import ClassCounts
 from imgnet.report.galleries import Galleries
 from imgnet.report.pictures import Album
+from imgnet.report.run_files import read_history, read_table
 from imgnet.report.scores import Scores, read_scored
-from imgnet.run_files import read_history, read_table
 
 
 def write_report(run: StrPath, *, out: StrPath | None = None) -> Path:
@@ -42,25 +42,28 @@ def write_report_of(
     config = _base.read_options(folder / "config.json")
     metrics = json.loads(file.read_bytes()) if (file := folder / "metrics.json").exists() else {}
     history = read_history(folder)
-    census = Census(folder)
-    album = Album(source, census.root)
+    class_counts = ClassCounts(folder)
+    album = Album(source, class_counts.root)
     split, scored = read_scored(folder, model, album)
-    scores = Scores(scored, census.classes, metrics.get("independent", {}).get(split)) if scored else None
+    scores = (
+        Scores(scored, class_counts.classes, metrics.get("independent", {}).get(split)) if scored else None
+    )
     skipped = list(read_table(folder / "skipped.csv"))
     page = _template("report.html").render(
         name=folder.resolve().name,
         config=config,
         metrics=metrics,
-        warnings=[text.replace(census.root, "") for text in metrics.get("warnings", [])],
+        warnings=[text.replace(class_counts.root, "") for text in metrics.get("warnings", [])],
         split=split,
         scores=scores,
-        census=census,
+        class_counts=class_counts,
         findings=reading.findings(history, config, metrics, scores),
         curves=charts.curves(history, metrics.get("epoch")),
         calibration=scores and charts.calibration(scores.bins),
-        galleries=Galleries(album, census, scores, model, config),
+        galleries=Galleries(album, class_counts, scores, model, config),
         skipped=[
-            (album.short_name(row["path"]), row["reason"].replace(census.root, "")) for row in skipped[:200]
+            (album.short_name(row["path"]), row["reason"].replace(class_counts.root, ""))
+            for row in skipped[:200]
         ],
         skipped_count=len(skipped),
         options={
@@ -85,5 +88,5 @@ def _template(name: str) -> jinja2.Template:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["percent"] = lambda share, digits=1: "-" if share is None else f"{share:.{digits}%}"
-    environment.filters["class_name"] = lambda label: label or "(nothing)"
+    environment.filters["class_name"] = core.shown_label
     return environment.get_template(name)

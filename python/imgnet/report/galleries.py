@@ -10,9 +10,10 @@ from typing import Any
 import torch
 
 from imgnet._native import core
-from imgnet.model import Model
+from imgnet.predicting.model import Model
+from imgnet.predicting.tasks import TASKS
 from imgnet.progress import Reporter
-from imgnet.report.census import Census
+from imgnet.report.class_counts import ClassCounts
 from imgnet.report.heat import heat_maps, overlay
 from imgnet.report.pictures import Album, data_url
 from imgnet.report.scores import ClassScore, Scored, Scores
@@ -33,13 +34,18 @@ class Tile:
 
 class Galleries:
     def __init__(
-        self, album: Album, census: Census, scores: Scores | None, model: Model | None, config: dict[str, Any]
+        self,
+        album: Album,
+        class_counts: ClassCounts,
+        scores: Scores | None,
+        model: Model | None,
+        config: dict[str, Any],
     ) -> None:
         self._album = album
         self._thumbnails: dict[str, tuple[str, float]] = {}
-        sizes = [path.stat().st_size for name, _ in census.examples if (path := Path(name)).is_file()]
+        sizes = [path.stat().st_size for name, _ in class_counts.examples if (path := Path(name)).is_file()]
         budget = int(min(THUMBNAILS, max(24, FILE_BYTES / statistics.fmean(sizes or [1]))))
-        self.batch = self._augmented(census.examples[: budget // 4], config)
+        self.batch = self._augmented(class_counts.examples[: budget // 4], config)
 
         rows = sorted(scores.rows if scores else [], key=lambda row: -row.confidence)
         mistakes = [row for row in rows if not row.right][: min(MISTAKES, budget // 3)]
@@ -50,7 +56,7 @@ class Galleries:
 
         self.heated: list[Tile] = []
         typical = [right[i] for i in range(HEATED) for _, right, _ in reversed(by_class) if i < len(right)]
-        if model is not None and not model.finds_boxes and rows:
+        if model is not None and TASKS[model.task].has_heat_maps and rows:
             with suppress(RuntimeError):  # a custom module need not have a gradient for its input
                 self.heated = self._heated([*typical[: HEATED - len(mistakes[:2])], *mistakes[:2]], model)
 
@@ -74,7 +80,7 @@ class Galleries:
             return []
         images = (core.augment(pixels, None, config)[0].clamp(0, 1) * 255).byte().permute(0, 2, 3, 1)
         return [
-            Tile(labels[path] or "(nothing)", _small_url(image), width / height)
+            Tile(core.shown_label(labels[path]), _small_url(image), width / height)
             for image, path in zip(images, there, strict=True)
         ]
 

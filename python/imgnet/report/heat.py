@@ -3,7 +3,7 @@
 import torch
 from torch.nn import functional
 
-from imgnet.model import Model
+from imgnet.predicting.model import Model
 
 COLOURS = torch.tensor([[40.0, 0, 110], [230, 40, 40], [255, 240, 90]])
 

@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 
 from imgnet._native import core
+from imgnet.data.sources import open_data
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
-from imgnet.sources import open_data
 
 # How a run names an image that came from arrays or a data set's own files.
 _ROW_NAME = re.compile(r"(.*)\[(\d+)\]")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from imgnet._native import core
 from imgnet.report.scores import Scores
 
 History = list[dict[str, Any]]
@@ -16,7 +17,7 @@ def findings(
             *found,
             "No held-out images were scored, so nothing here says how the model does on new ones.",
         ]
-    guessing = 1 / sum(score.count > 0 for score in scores.classes) if scores.unbalanced else scores.majority
+    guessing = scores.guessing
     if scores.interval[0] <= guessing < 1:
         found.append(
             f"The score cannot be told from guessing ({guessing:.1%}). Check the labels, or add images."
@@ -34,10 +35,10 @@ def findings(
     weak = [
         score
         for score in scores.worst_first
-        if score.count >= 5 and score.right / score.count < scores.accuracy - 0.2
+        if score.count >= 5 and (score.recall or 0) < scores.accuracy - 0.2
     ]
     if weak:
-        named = ", ".join(f"{score.name or '(nothing)'} ({score.recall:.0%})" for score in weak[:5])
+        named = ", ".join(f"{core.shown_label(score.name)} ({score.recall:.0%})" for score in weak[:5])
         found.append(f"Some classes are found much less often than the rest: {named}.")
     return found
 

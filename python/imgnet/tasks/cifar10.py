@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from imgnet import archives
-from imgnet.downloads import Download
-from imgnet.formats import cifar, folders
+from imgnet.data import archives
+from imgnet.data.downloads import Download
+from imgnet.data.formats import cifar, folders
 from imgnet.progress import Reporter
 
 DOWNLOAD = Download(

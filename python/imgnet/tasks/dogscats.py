@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from imgnet import archives
-from imgnet.downloads import Download
+from imgnet.data import archives
+from imgnet.data.downloads import Download
 from imgnet.progress import Reporter
 
 DOWNLOAD = Download(

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from imgnet.data.formats import amat, folders
 from imgnet.errors import UsageError
-from imgnet.formats import amat, folders
 from imgnet.progress import Reporter
 from imgnet.tasks.shape_drawing import CLASSES, generate
 

@@ -6,8 +6,8 @@ from typing import Any
 from torch import nn
 
 from imgnet.twins.convnet import ConvNet
+from imgnet.twins.detectors import BoxNet, Detector
 from imgnet.twins.fastnet import FastNet
-from imgnet.twins.finders import BoxNet, Detector
 from imgnet.twins.mlp import MLP
 from imgnet.twins.pretrained import TIMM_NAMES, from_timm
 from imgnet.twins.vgg import VGG

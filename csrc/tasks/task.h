@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/observer.h"
+#include "data/loader.h"
+#include "data/trained_on.h"
+#include "imgnet/prediction.h"
+#include "models/model.h"
+#include "tasks/metrics.h"
+
+namespace imgnet {
+
+class Task;
+
+// A model, and all else that prediction needs.
+struct TrainedModel {
+  std::shared_ptr<Model> model;
+  const Task* task = nullptr;
+  Json architecture;
+  std::vector<std::string> classes;
+  Preprocessing preprocessing;
+  double threshold = 0.5;  // its task says what it means
+  TrainedOn trained_on = {};
+};
+
+struct LossPlan {
+  bool squared_error = false;
+  double smoothing = 0;
+  bool balance = false;  // learn as if the classes were equally common
+};
+
+// The mean loss of a training batch.
+using Loss = std::function<at::Tensor(const Outputs&, const Batch&)>;
+
+// What a run of a task takes where the user has not said.
+struct TaskDefaults {
+  std::string model;
+  std::string recipe;                    // for images of any size; empty where the size decides
+  std::string transfer_recipe;           // that pretrained weights bring, which first fits a head; or empty
+  std::optional<double> images_to_show;  // in all epochs together; none where their size decides
+  std::string labels;                    // what it learns from, in a word
+};
+
+// What is to be learnt from images. It owns the meaning of the targets, and of a model's rows of outputs. The
+// loop, the engine and the files ask it, and know of no task in particular. It has no state.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual std::string name() const = 0;
+  virtual TaskDefaults defaults() const = 0;
+  // Each of these throws if it does not hold.
+  virtual void check_trainable(const Dataset& dataset) const = 0;
+  virtual void check_classes(const std::vector<std::string>& classes, double threshold) const = 0;
+  // What bears on the scores of that data.
+  virtual std::vector<std::string> warnings(const Dataset& /*dataset*/) const { return {}; }
+
+  virtual Targets targets(const Dataset& dataset) const = 0;
+  // Sets the batch's extras.
+  virtual void complete(Batch& /*batch*/, uint64_t /*seed*/, int64_t /*epoch*/) const {}
+  virtual Loss loss(const LossPlan& plan, const Dataset& dataset, c10::Device device) const = 0;
+
+  // Makes the confidences come true on validation data. `val_outputs` are the model's for it, or undefined;
+  // the same is returned for the calibrated model.
+  virtual at::Tensor calibrate(const TrainedModel& trained, const Dataset& decoded, const Loader& loader,
+                               bool balanced, at::Tensor val_outputs, Observer& observer) const = 0;
+  // What that costs beyond the final scores, in images scored.
+  virtual double calibration_cost(const Dataset& /*dataset*/) const { return 0; }
+
+  // From a row of outputs for each image of a pass, which is not empty: an epoch's figures, and all of them,
+  // under the model's threshold.
+  virtual Metrics measure(const at::Tensor& outputs, const Pass& pass) const = 0;
+  virtual Json full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
+                            const Dataset& dataset) const = 0;
+
+  // From rows on the CPU. Boxes are shares of the sides.
+  virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;
+  // The columns and fields that its answers add to a label and a confidence. Boxes get that many decimals.
+  virtual std::vector<std::string> columns() const { return {}; }
+  virtual std::vector<std::string> cells(const Prediction& /*prediction*/, int /*decimals*/) const {
+    return {};
+  }
+  virtual Json fields(const Prediction& /*prediction*/) const { return Json::object(); }
+};
+
+// For people to read. In tables and JSON, an image that shows nothing has an empty label.
+inline std::string shown_label(const std::string& label) { return label.empty() ? "(nothing)" : label; }
+
+// An unknown name is an error.
+const Task& task_named(const std::string& name);
+inline const Task& task_of(const Dataset& dataset) { return task_named(dataset.task); }
+
+// Throws unless the data's labels are of the kind that the task learns from. `model` names what is to take
+// them.
+void check_suits(const Dataset& dataset, const Task& task, const std::string& model);
+
+}  // namespace imgnet

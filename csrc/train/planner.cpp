@@ -1,0 +1,282 @@
+#include "train/planner.h"
+
+#include <algorithm>
+
+#include "base/recipes.h"
+#include "data/sizing.h"
+#include "data/symmetry.h"
+#include "machine/hardware.h"
+#include "machine/memory.h"
+#include "models/registry.h"
+#include "train/rules.h"
+
+namespace imgnet {
+namespace {
+
+// `given` over the recipe that their model or weights call for, if any.
+Options over_recipe(Options given, const Task& task) {
+  const TaskDefaults defaults = task.defaults();
+  // A classifier's weights do not decide a model that is merely built on them.
+  if (!given.given().contains("model") && !model_kinds().at(defaults.model).backbone.empty())
+    given.set("model", defaults.model);
+  const ModelKind& kind = kind_of(given);
+  const bool pretrained =
+      given["weights"] == "auto" ? !kind.usual_weights.empty() : given["weights"] != "none";
+  const std::string& recipe =
+      pretrained && !defaults.transfer_recipe.empty() ? defaults.transfer_recipe : kind.recipe;
+  if (recipe.empty()) return given;
+  Options layered = built_in_recipe(recipe);
+  layered.update(given);
+  return layered;
+}
+
+// An option's choices are declared in the order of its enum.
+template <typename Enum>
+Enum choice_of(const Options& options, const std::string& name) {
+  const Json& choices = Options::declarations()[name]["choices"];
+  return static_cast<Enum>(std::find(choices.begin(), choices.end(), options[name]) - choices.begin());
+}
+
+}  // namespace
+
+std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallback) {
+  const TaskDefaults defaults = task_of(dataset).defaults();
+  if (!defaults.recipe.empty()) return defaults.recipe;
+  return typical_side(dataset, fallback) <= rules::too_small_for_pretrained ? "fast"
+                                                                            : defaults.transfer_recipe;
+}
+
+Augmentation augmentation_of(const Options& options) {
+  return {options["flip"], options["turn"],   options["shift"],
+          options["zoom"], options["jitter"], options["seed"]};
+}
+
+Planner::Planner(const Options& given, const Dataset& found, ProcessGroup processes)
+    : task_(task_of(found)), processes_(std::move(processes)), options_(given) {
+  agree();
+  options_ = over_recipe(options_, task_);
+  options_.set("device", choose_device(options_.text("device")).str());
+  options_.set("threads", thread_count(options_.integer("threads")));
+  const ModelKind& kind = kind_of(options_);
+  const std::string& usual = (kind.backbone.empty() ? kind : model_kinds().at(kind.backbone)).usual_weights;
+  settle("weights", usual.empty() ? "none" : usual);
+}
+
+void Planner::settle(const std::string& name, const Json& value) {
+  if (options_[name] == "auto") options_.set(name, value);
+}
+
+// Only the options that describe this machine stay its own.
+void Planner::agree() {
+  if (processes_.size() == 1) return;
+  Json agreed = Json::parse(processes_.broadcast(to_text(options_.given())));
+  for (const auto& [name, rule] : Options::declarations().items()) {
+    if (rule.contains("of_the_machine")) agreed[name] = options_[name];
+  }
+  options_ = Options(agreed);
+}
+
+Placement Planner::placement() const {
+  return {choose_device(options_.text("device")),
+          options_["resident"] == "auto" ? std::nullopt : std::optional(options_.flag("resident")),
+          processes_};
+}
+
+int Planner::threads() const { return options_["threads"]; }
+
+std::optional<std::string> Planner::starting_weights() const {
+  return options_["weights"] == "none" ? std::nullopt : std::optional(options_.text("weights"));
+}
+
+void Planner::adopt(const Pretrained& pretrained) {
+  Json implied = pretrained.architecture;
+  const bool only_backbone = implied["model"] == kind_of(options_).backbone;
+  if (only_backbone) implied.erase("model");
+  const ImageShape shape = pretrained.preprocessing.shape;
+  if (shape.values() > 0) implied["channels"] = shape.channels;
+  if (shape.values() > 0 && !only_backbone && options_["size"] == "auto")
+    implied["size"] = {shape.height, shape.width};
+  // Views suit the data, not the weights.
+  if (implied.contains("views")) implied["views"] = options_.given().value("views", "auto");
+  for (const auto& [name, value] : implied.items()) {
+    if (name != "size" && options_.given().contains(name) && options_[name] != "auto" &&
+        options_[name] != value) {
+      throw UsageError("the weights {} have {} {}, not {}.\nLeave that option out.", options_.text("weights"),
+                       name, to_text(value), to_text(options_[name]));
+    }
+    options_.set(name, value);
+  }
+}
+
+InputPlan Planner::plan_input(const Dataset& found, const Pretrained* pretrained,
+                              const FallbackDecoder& fallback) {
+  check_combination(found);
+  const InputPlan input{input_shape(found, fallback), options_["classes"], options_.text("group")};
+  options_.set("size", {input.shape.height, input.shape.width});
+  const std::vector<std::string>& classes = input.classes.empty() ? found.classes : input.classes;
+  task_.check_classes(classes, options_.number("threshold"));
+  const Json architecture = architecture_of(options_);
+  if (kind_of(options_).make && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
+    const auto trial = make_model(options_, input.shape, std::ssize(classes));
+    if (pretrained != nullptr) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
+    check_memory(*trial, input.shape, found);
+  }
+  return input;
+}
+
+void Planner::check_combination(const Dataset& found) const {
+  options_.check_all_apply();
+  const ModelKind& kind = kind_of(options_);
+  if (options_.flag("batch_norm") && options_["batch_size"] == 1)
+    throw UsageError("batch_norm needs a batch_size of 2 or more.");
+  if (options_["epochs"] == 0 && !fits_head())
+    throw UsageError("epochs must be 1 or more, unless there are pretrained weights to fit a head on.");
+  if (options_.flag("calibrate") && !kind.calibrates)
+    throw UsageError("model {} cannot be calibrated.\nUse --no-calibrate.", options_.text("model"));
+  check_suits(found, task_named(kind.task), "model " + options_.text("model"));
+  if (options_["val_fraction"] != "auto" &&
+      options_.number("test_fraction") + options_.number("val_fraction") >= 1)
+    throw UsageError("val_fraction and test_fraction leave nothing to train on.");
+}
+
+// A lower bound: the weights, their gradients, a momentum and the kept copy, and one batch.
+void Planner::check_memory(const Model& model, ImageShape shape, const Dataset& found) const {
+  const int64_t batch = options_["batch_size"] == "auto" ? 1 : options_.integer("batch_size");
+  int64_t bytes = 4 * shape.values() * std::min(batch, std::ssize(found.samples));
+  for (const auto& [name, tensor] : model.state()) bytes += 4 * static_cast<int64_t>(tensor.nbytes());
+  if (bytes <= memory_limit() || !placement().device.is_cpu()) return;
+  throw Error("{} at {} needs over {:.1f} GB of memory, and there are {:.1f}.\nLower size or batch_size.",
+              options_.text("model"), options_.text("size"), static_cast<double>(bytes) / 1e9,
+              static_cast<double>(memory_limit()) / 1e9);
+}
+
+ImageShape Planner::input_shape(const Dataset& found, const FallbackDecoder& fallback) const {
+  const std::string size = options_.text("size");
+  const ImageShape shape = size == "auto"
+                               ? rules::input_shape(found, kind_of(options_), fallback)
+                               : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  return {options_.integer("channels"), shape.height, shape.width};
+}
+
+SplitPlan Planner::plan_splits(const Dataset& decoded) {
+  settle("val_fraction", rules::val_fraction(decoded));
+  return {options_["val_fraction"], options_["test_fraction"], options_["seed"]};
+}
+
+ModelPlan Planner::plan_model(Dataset& decoded) {
+  note_limits(decoded);
+  if (options_["flip"] == "auto") {
+    options_.set("flip", !mirroring_misleads(decoded));
+    if (!options_.flag("flip"))
+      decoded.notes.emplace_back("the classes seem to depend on left and right, so images are not mirrored");
+  }
+  if (options_["turn"] == "auto") options_.set("turn", has_no_upright(decoded));
+  if (options_["balance"] == "auto") {
+    const auto [fewest, most] = rules::class_sizes(decoded);
+    options_.set("balance", rules::needs_balance(fewest, most));
+    if (options_.flag("balance"))
+      decoded.notes.push_back(
+          fmt::format("classes have from {} to {} training images, and are weighed equally", fewest, most));
+  }
+  settle("stride", rules::first_stride(decoded));
+  if (options_["widths"] == "auto") options_.set("widths", rules::widths(decoded, options_["stride"]));
+  settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
+  settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
+  settle("zoom", rules::zoom(decoded));
+  settle("batch_size", rules::batch_size(decoded));
+  settle("validate_every", rules::validate_every(decoded));
+  if (!fits_head() && options_["epochs"] == "auto")
+    options_.set("epochs", rules::epochs(decoded, task_.defaults()));
+  agree();
+  return {Options(architecture_of(options_)),
+          options_["init"],
+          options_["normalize"],
+          options_["seed"],
+          options_["freeze"],
+          options_["threshold"]};
+}
+
+void Planner::note_limits(Dataset& decoded) const {
+  const int64_t validating = std::ssize(decoded.indices(Split::val));
+  if (validating < fewest_to_choose_by && options_["keep"] == "best" && options_["val_fraction"] > 0) {
+    decoded.warn(
+        fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept{}",
+                    validating, options_.flag("calibrate") ? ", and confidences are not calibrated" : ""));
+  }
+  const WholeSides whole = kind_of(options_).whole;
+  const ImageShape shape = decoded.shape();
+  if (const ImageShape best{shape.channels, whole.nearest(shape.height), whole.nearest(shape.width)};
+      whole.blind_elsewhere && best != shape) {
+    decoded.notes.push_back(
+        fmt::format("at {}, {} does not read the right and bottom edges; at {}x{} it reads every pixel",
+                    options_.text("size"), options_.text("model"), best.height, best.width));
+  }
+}
+
+void Planner::plan_precision(const Model& model) {
+  const c10::Device device = placement().device;
+  const bool with_aten = !device.is_cpu() || model.cpu_kernels() == CpuKernels::aten;
+  const bool gains =
+      with_aten ? has_fast_bf16(device) : model.cpu_kernels() == CpuKernels::bf16 && has_fast_bf16_vectors();
+  settle("precision", gains ? "bf16" : "fp32");
+  agree();
+}
+
+bool Planner::fits_head() const { return starting_weights() && !task_.defaults().transfer_recipe.empty(); }
+
+std::optional<std::string> Planner::plan_tuning(const Dataset& decoded, const Metrics& head) {
+  if (options_["epochs"] != "auto") return {};
+  options_.set("epochs", rules::has_room_to_gain(decoded, head)
+                             ? rules::tuning_epochs(decoded, options_["batch_size"])
+                             : 0);
+  agree();
+  return options_["epochs"] > 0 ? "fitted the head (epoch 0); fine-tuning may still gain"
+                                : "fitted the head (epoch 0); to fine-tune as well, set epochs";
+}
+
+std::optional<double> Planner::time_limit() const {
+  const bool open = options_["time"] > 0 && options_["steps"] == 0 && options_["epochs"] != 0;
+  return open ? std::optional(options_.number("time")) : std::nullopt;
+}
+
+void Planner::set_length(Length length) {
+  options_.set("epochs", length.epochs);
+  options_.set("steps", length.steps);
+  agree();
+}
+
+TrainingPlan Planner::training() const {
+  const Json& lr = options_["lr"];
+  const std::vector<double> rates(lr.begin(), lr.end());
+  return {
+      .seed = options_["seed"],
+      .batch_size = options_["batch_size"],
+      .augmentation = augmentation_of(options_),
+      .loss = {options_["loss"] == "mse", options_["label_smoothing"], options_["balance"]},
+      .optimizer = {choice_of<UpdateRule>(options_, "optimizer"), options_["momentum"],
+                    options_[options_.applies("weight_decay") ? "weight_decay" : "l2"],
+                    options_.number("muon_lr") / rates.front()},
+      .schedule = {rates,
+                   lr.is_array() ? ScheduleShape::constant : choice_of<ScheduleShape>(options_, "schedule"),
+                   options_["warmup"],
+                   options_["epochs"] == "auto" || time_limit() ? 1 : options_.integer("epochs"),
+                   options_["steps"]},
+      .validate_every = options_["validate_every"],
+      .patience = options_["patience"],
+      .keep_best = options_["keep"] == "best",
+      .fitted_head = fits_head(),
+      .calibrate = options_["calibrate"],
+      .bf16 = options_["precision"] == "bf16",
+      .cuda_graph = options_["cuda_graph"]};
+}
+
+std::string Planner::describe() const {
+  std::string model = options_.text("model");
+  if (options_.applies("widths")) model += " " + to_text(options_["widths"]);
+  if (const auto weights = starting_weights()) model += " from " + *weights;
+  return fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}", model, options_.text("size"),
+                     options_.text("device"), options_.text("precision"), threads(),
+                     augmentation_of(options_).describe());
+}
+
+}  // namespace imgnet

@@ -1,0 +1,1 @@
+"""Using a trained model: on images and video, drawn, or exported."""

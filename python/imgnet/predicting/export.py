@@ -1,0 +1,101 @@
+"""A model as an ONNX file."""
+
+import gc
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+
+from imgnet import _base
+from imgnet._native import core
+from imgnet.errors import ImgnetError
+from imgnet.own_files import check_replaceable, start_of
+from imgnet.predicting.tasks import TASKS, Task
+
+OPSET = 18
+
+
+class _WithFinalOutputs(torch.nn.Module):
+    def __init__(self, net: torch.nn.Module, task: Task) -> None:
+        super().__init__()
+        self.net, self.task = net, task
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return self.task.final_outputs(self.net(images))
+
+
+def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
+    """`net` is the twin of the engine's model."""
+    try:
+        import onnxscript  # noqa: F401
+    except ImportError as error:
+        raise ImgnetError(f"export needs {error.name}.\nRun `pip install onnx onnxscript timm`.") from None
+    if path.suffix == ".safetensors":
+        raise ImgnetError(f"{path} is the name of a model file.\nEnd the name in .onnx.")
+    if not path.parent.is_dir():
+        raise ImgnetError(f"cannot write {path}: there is no folder {path.parent}.")
+    check_replaceable(path, "an ONNX file", _is_export)
+    program = _trace(
+        net, TASKS[engine.task], [engine.preprocessing[side] for side in ("channels", "height", "width")]
+    )
+    program.model.metadata_props.update(
+        classes=json.dumps(engine.classes),
+        preprocessing=json.dumps(engine.preprocessing),
+        threshold=json.dumps(engine.threshold),
+        architecture=json.dumps(engine.architecture),
+    )
+    proto = program.model_proto
+    # The exporter notes each node's source file, and so the paths of this machine.
+    for part in (
+        proto.graph,
+        *proto.graph.node,
+        *proto.graph.value_info,
+        *proto.graph.input,
+        *proto.graph.output,
+    ):
+        part.ClearField("metadata_props")
+    _base.replace_file(path, proto.SerializeToString())
+
+
+def _is_export(path: Path) -> bool:
+    import onnx
+
+    if not start_of(path).startswith(b"\x08"):  # its first field; a large file of another kind stays unread
+        return False
+    keys = {entry.key for entry in onnx.load_model_from_string(path.read_bytes()).metadata_props}
+    return keys >= {"classes", "preprocessing", "threshold", "architecture"}
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """The exporter is noisy, and makes so many objects that collecting them can take a third of its time."""
+    logger = logging.getLogger("torch.onnx")
+    level, collecting = logger.level, gc.isenabled()
+    logger.setLevel(logging.ERROR)
+    gc.disable()
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+        if collecting:
+            gc.enable()
+
+
+def _trace(net: torch.nn.Module, task: Task, shape: list[int]) -> torch.onnx.ONNXProgram:
+    with _undisturbed(), torch.no_grad():
+        program = torch.onnx.export(
+            _WithFinalOutputs(net, task).eval(),
+            (torch.zeros(2, *shape),),
+            input_names=["images"],
+            output_names=task.output_names,
+            dynamic_shapes=({0: "batch"},),
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    return program

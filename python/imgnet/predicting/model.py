@@ -1,0 +1,184 @@
+"""A trained model: prediction, scoring and conversion."""
+
+import copy
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Self, TypeAlias, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgnet import _base, twins
+from imgnet._native import core
+from imgnet.data.images import Picture, StrPath, pixels_of
+from imgnet.data.sources import Data, open_data
+from imgnet.errors import ImgnetError
+from imgnet.predicting.export import write_onnx
+from imgnet.progress import Reporter, make_reporter
+
+# Of the arrays that a lazy source has yielded, this much waits for the model at most.
+CHUNK_BYTES = 64 << 20
+
+
+Box: TypeAlias = tuple[float, float, float, float]
+
+
+class Object(NamedTuple):
+    """`box` is x0, y0, x1, y1 in the upright image's pixels."""
+
+    label: str
+    confidence: float
+    box: Box
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`objects` and `tags` have the surest first, and `box` is that object's. For nothing here, `label` is None."""
+
+    label: str | None
+    confidence: float
+    probabilities: dict[str, float]
+    box: Box | None = None
+    objects: list[Object] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: core.Prediction, classes: list[str]) -> Self:
+        objects = [
+            Object(found.label, found.confidence, cast(Box, tuple(found.box))) for found in result.objects
+        ]
+        probabilities = dict(zip(classes, result.probabilities, strict=True))
+        box = objects[0].box if objects else None
+        return cls(result.label, result.confidence, probabilities, box, objects, result.tags)
+
+
+class Model:
+    """Made by `imgnet.load`, or found as `run.model`."""
+
+    def __init__(
+        self, engine: core.Engine, options: dict[str, Any], module: torch.nn.Module | None = None
+    ) -> None:
+        self.engine, self._options, self._module = engine, options, module
+        self.task: str = engine.task
+        self.classes: list[str] = engine.classes
+        sides = engine.preprocessing
+        self.input_shape: tuple[int, int, int] = sides["channels"], sides["height"], sides["width"]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.engine.to_bytes(), self._options, self._module)
+
+    def __repr__(self) -> str:
+        return f"Model({self.engine.architecture}, input_shape={self.input_shape}, classes={self.classes})"
+
+    @property
+    def threshold(self) -> float:
+        """Of two classes, the second is chosen when its probability is above this.
+
+        A detector answers when an object's is. `save` keeps it.
+        """
+        return self.engine.threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self.engine.threshold = value
+
+    def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
+        """A prediction for each path, array, tensor or PIL image. An unreadable file is an error."""
+        predictions = []
+        for result in self.predict_each(images):
+            if isinstance(result, ImgnetError):
+                raise result
+            predictions.append(result)
+        return predictions
+
+    def predict_each(self, images: Picture | Iterable[Picture]) -> Iterator[Prediction | ImgnetError]:
+        """As `predict`, but lazily, and yielding an unreadable file's error in its place."""
+        for chunk in self._chunks(images):
+            for result in self.engine.predict(chunk, Reporter()):
+                yield ImgnetError(result.error) if result.error else Prediction.of(result, self.classes)
+
+    def preprocess(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
+        """The N x C x H x W array that the network takes."""
+        batches = [torch.empty(0, *self.input_shape)]
+        for chunk in self._chunks(images):
+            pixels, errors, _ = core.read_images(chunk, self.input_shape, Reporter())
+            for error in filter(None, errors):
+                raise ImgnetError(error)
+            batches.append(self.engine.normalize(pixels))
+        return torch.cat(batches).contiguous().numpy()
+
+    def evaluate(
+        self, data: Data, *, split: str | None = None, verbose: bool = True, **options: object
+    ) -> dict[str, Any]:
+        """Accuracy, balanced accuracy, recall by class, loss and count on labelled data.
+
+        Where the data has splits and none is named, its test split is scored, or else its validation split.
+        `options` are labels and label_column.
+        """
+        reporter = make_reporter(verbose)
+        dataset = open_data(data, reporter, self.classes, self.task, _base.check_options(options))
+        return self.engine.evaluate(dataset, split, reporter)
+
+    def to_torch(self) -> torch.nn.Module:
+        """A plain torch.nn.Module with a copy of the weights, on the CPU and in eval mode."""
+        if self._module is not None:
+            return copy.deepcopy(self._module).cpu().eval()
+        with torch.device("meta"):
+            twin = twins.build(self.engine.architecture, self.input_shape, len(self.classes))
+        twin.to_empty(device="cpu").load_state_dict(self.engine.model.state())
+        return twin.eval()
+
+    def load_state_dict(self, weights: Mapping[str, torch.Tensor]) -> None:
+        """Take the weights of a module like the one that `to_torch` returns."""
+        self.engine.model.load_state(dict(weights))
+
+    def save(self, path: StrPath) -> None:
+        """Write a model file."""
+        self.engine.save(path)
+
+    def export(self, path: StrPath) -> None:
+        """Write an ONNX file, from what `preprocess` returns to the probabilities."""
+        write_onnx(self.to_torch(), self.engine, Path(path))
+
+    def _chunks(self, images: Any) -> Iterator[list[StrPath | torch.Tensor]]:
+        single = isinstance(images, str | os.PathLike | Image.Image) or getattr(images, "ndim", 0) in (2, 3)
+        chunk: list[StrPath | torch.Tensor] = []
+        size, longest = 0, self.engine.chunk_size
+        for item in [images] if single else images:
+            if isinstance(item, str | os.PathLike):
+                chunk.append(item)
+            else:
+                # A camera may fill one buffer again and again.
+                chunk.append(pixels := pixels_of(item) if single else pixels_of(item).clone())
+                size += pixels.numel()
+            if len(chunk) == longest or size > CHUNK_BYTES:
+                yield chunk
+                chunk, size = [], 0
+        if chunk:
+            yield chunk
+
+
+def load(
+    path: StrPath,
+    *,
+    model: torch.nn.Module | None = None,
+    device: str = "auto",
+    threads: int = 0,
+    threshold: float | None = None,
+) -> Model:
+    """Open a run folder or a model file. The weights of a custom module load into `model`."""
+    options = _base.check_options({"device": device, "threads": threads})
+    chosen = options | ({} if threshold is None else {"threshold": threshold})
+    return Model(core.Engine(path, _wrapped(model), chosen), options, model)
+
+
+def _unpickle(model_file: bytes, options: dict[str, Any], module: torch.nn.Module | None) -> Model:
+    return Model(core.Engine.from_bytes(model_file, _wrapped(module), options), options, module)
+
+
+def _wrapped(module: torch.nn.Module | None) -> core.Model | None:
+    return None if module is None else core.wrap_module(module)
