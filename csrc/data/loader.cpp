@@ -36,14 +36,10 @@ std::pair<Share, int64_t> share_of(int64_t rows, const ProcessGroup& processes) 
 Pass::Rows Pass::gather(int64_t begin, int64_t end) const {
   const c10::Device device = labels_.device();
   const at::Tensor indices = indices_.slice(0, begin, end);
-  if (pixels_.is_floating_point())
-    return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device)};
+  const at::Tensor boxes = all_boxes_.index_select(0, indices);
+  if (pixels_.is_floating_point()) return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device), boxes};
   kernels::GatherPlan plan = preprocessing_.plan(indices);
-  at::Tensor boxes;
-  if (augmentation_ != nullptr) {
-    boxes = all_boxes_.index_select(0, indices);
-    augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
-  }
+  if (augmentation_ != nullptr) augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
   if (!streams_) return {begin, end, kernels::gather_images(pixels_, plan), boxes};
   // From pinned memory the GPU copies by itself, while the next rows are picked.
   at::Tensor staged = at::empty({end - begin, pixels_.size(1), pixels_.size(2), pixels_.size(3)},
