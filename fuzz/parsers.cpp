@@ -18,7 +18,7 @@ void fuzz_safetensors(std::string_view bytes) {
 }
 
 void fuzz_exif(std::string_view bytes) {
-  const int orientation = imgnet::exif_orientation(bytes);
+  const int orientation = imgnet::stated_orientation(bytes, bytes);
   if (orientation < 1 || orientation > 8) std::abort();
 }
 

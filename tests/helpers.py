@@ -1,4 +1,5 @@
 import csv
+import shlex
 import subprocess
 import sys
 import zlib
@@ -84,7 +85,7 @@ def unresolved(config):
     return [
         name
         for name in config
-        if config[name] == "auto" and name not in ("labels", "label_column", "resident")
+        if config[name] == "auto" and name not in ("labels", "label_column", "class_level", "resident")
     ]
 
 
@@ -118,3 +119,16 @@ class Spy(torch.nn.Module):
         if self.training:
             self.batches.append(images.cpu().clone())
         return self.linear(images.view(len(images), -1))
+
+
+def advice_in(message):
+    """The options of each choice that a refusal offers, as Python takes them."""
+    choices = []
+    for line in str(message).splitlines()[1:]:
+        words = shlex.split(line.rpartition(", pass ")[2])
+        options = {}
+        for flag, value in zip(words[::2], words[1::2], strict=True):
+            name = flag.removeprefix("--").replace("-", "_")
+            options[name] = [*options.get(name, []), value] if name == "exclude" else value
+        choices.append(options)
+    return choices

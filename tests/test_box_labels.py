@@ -1,11 +1,12 @@
 """VOC and YOLO labels, as people really save them."""
 
+import json
 from pathlib import Path
 
 import imgnet
 import numpy as np
 import pytest
-from helpers import noisy, voc_text, write_images
+from helpers import advice_in, noisy, voc_text, write_images
 from PIL import Image, ImageOps
 
 SIZE = (50, 100)  # height, width
@@ -13,6 +14,14 @@ BOX = (10, 5, 60, 45)
 SHARES = [0.1, 0.1, 0.6, 0.9]
 CLEAN = voc_text([("cat", BOX)], 100, 50)
 YOLO = "0 0.35 0.5 0.5 0.8\n"
+COCO = {
+    "categories": [{"id": 0, "name": "animals"}, {"id": 7, "name": "cat"}],
+    "images": [{"id": 3, "file_name": "a.jpg", "width": 100, "height": 50}],
+    "annotations": [
+        {"image_id": 3, "category_id": 7, "bbox": [0, 0, 100, 50], "iscrowd": 1},
+        {"image_id": 3, "category_id": 7, "bbox": [10, 5, 50, 40]},
+    ],
+}
 
 
 def load(files, images=("a.jpg",), data="data"):
@@ -27,6 +36,7 @@ def load(files, images=("a.jpg",), data="data"):
 def assert_the_cat(data):
     assert (data.classes, data.skipped) == (["cat"], [])
     np.testing.assert_allclose(data.boxes, [SHARES], atol=1e-6)
+    assert data.objects == [[("cat", pytest.approx(SHARES))]]
 
 
 VOC_VARIANTS = {
@@ -36,7 +46,7 @@ VOC_VARIANTS = {
     "a size from before a resize": voc_text([("cat", [2 * side for side in BOX])], 200, 100),
     "swapped corners": voc_text([("cat", (60, 45, 10, 5))], 100, 50),
     "a part": CLEAN.replace("<name>", "<part><name>paw</name><bndbox><xmin>1</xmin></bndbox></part><name>"),
-    "a smaller object first": voc_text([("mouse", (0, 0, 5, 5)), (" cat ", BOX)], 100, 50),
+    "a difficult object first": voc_text([("mouse", (0, 0, 99, 49)), (" cat ", BOX)], 100, 50).replace("<name>mouse", "<difficult>1</difficult><name>mouse"),
     "a BOM and CRLF": b"\xef\xbb\xbf" + CLEAN.replace("><", ">\r\n<").encode(),
     "UTF-16": CLEAN.encode("utf-16"),
     "GB2312": ('\n<?xml version="1.0" encoding="GB2312"?><!--猫-->' + CLEAN).encode("gb2312"),
@@ -65,6 +75,14 @@ def test_voc_variants(variant):
         ),
         ("a.jpg", {"a.txt": "0 0,35 0,5 0,5 0,8", "classes.txt": "cat\r\n"}),
         ("a.jpg", {"a.txt": "0 0.1 0.1 0.6 0.2 0.3 0.9", "obj.names": "cat"}),
+        ("a.jpg", {"a.txt": "2" + YOLO[1:], "_darknet.labels": "dog\n\ncat"}),
+        ("a.jpg", {"a.txt": YOLO.strip() + " 0.2 0.2 2 0 0 0", "classes.txt": "cat"}),
+        ("a.jpg", {"a.jpg.txt": YOLO, "a.xml": CLEAN, "classes.txt": "cat"}),
+        ("images/a.jpg", {"annotations/instances.json": json.dumps(COCO), "annotations/info.json": "{}"}),
+        ("a.jpg", {"boxes.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,100,50,cat,10,5,60,45"}),
+        ("a.jpg", {"boxes.csv": "label;x;y;w;h;image\r\ncat;0,1;0,1;0,5;0,8;a"}),
+        ("a.jpg", {"boxes.csv": 'image_id,bbox,category\na,"[10, 5, 50.0, 40]",cat'}),
+        ("a.jpg", {"boxes.csv": "a.jpg,10,5,60,45,cat"}),
     ],
 )
 def test_layouts_and_yolo_variants(image, files):
@@ -165,3 +183,30 @@ def test_a_detector_asks_for_boxes():
     noisy("red", 0).save("data/cat/a.png")
     with pytest.raises(imgnet.ImgnetError, match="no box labels"):
         imgnet.train("data", recipe="detect")
+
+
+def test_every_object_is_read_and_image_sets_are_the_splits():
+    two = voc_text([("mouse", (0, 0, 5, 5)), ("cat", BOX)], 100, 50)
+    lists = {"train": "a", "val": "b", "trainval": "a\nb", "test": "c\r\n", "cat_train": "a 1\nb -1"}
+    files = {f"Annotations/{name}.xml": two for name in "abcd"} | {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
+    data = load(files, [f"JPEGImages/{name}.jpg" for name in "abcd"])
+    assert {name: [path.stem for path in part.paths] for name, part in data.splits.items()} == {"train": ["a"], "val": ["b"], "test": ["c"]}
+    assert data.objects[0] == [("cat", pytest.approx(SHARES)), ("mouse", pytest.approx([0, 0, 0.05, 0.1]))]
+
+
+def test_a_stale_path_and_nc_alone():
+    files = {"data.yaml": "path: /home/me/sets/x\ntrain: /home/me/sets/x/first\nval: [second]\nnc: 1"}
+    data = load(files | {f"{name}/labels/a.txt": YOLO for name in ("first", "second")}, ["first/images/a.jpg", "second/images/a.jpg"])
+    assert {name: part.counts for name, part in data.splits.items()} == {"train": {"class_0": 1}, "val": {"class_0": 1}}
+
+
+def test_stray_labels_beside_images_without_one_are_never_background():
+    files = {f"labels/{name}.txt": YOLO for name in ("0", "1", "old_2", "old_3")} | {"classes.txt": "cat"}
+    with pytest.raises(imgnet.ImgnetError, match="2 labels match no image"):
+        load(files, [f"images/{number}.jpg" for number in range(4)])
+
+
+def test_formats_that_differ_stop_with_choices():
+    with pytest.raises(imgnet.ImgnetError, match="several ways") as refusal:
+        load({"a.xml": CLEAN, "a.txt": "0 0.8 0.8 0.1 0.1", "classes.txt": "dog"})
+    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [["cat"], ["dog"]]

@@ -57,3 +57,14 @@ def test_eval_scores_training_images_apart(trained, photos):
     assert metrics["unseen"]["count"] == trained.metrics["val"]["count"]
     assert metrics["unseen"]["loss"] == pytest.approx(trained.metrics["val"]["loss"], abs=1e-5)
     assert "96 of them were trained on" in cli("eval", trained.path, photos).stdout
+
+
+@pytest.mark.parametrize("fault", ["one class", "lost class", "missed group"])
+def test_it_fails_where_training_would(fault):
+    data = write_images("data", ["cat/p1_a.png", "cat/p2_a.png", *(["dog/b.png"] if fault != "one class" else [])])
+    options = ["--group", r"^p\d"] if fault == "missed group" else []
+    if fault == "lost class":
+        (data / "dog/b.png").write_text("damaged")
+    checked, trained = cli("check", data, *options), cli("train", data, "--model=mlp", *options)
+    assert (checked.returncode, checked.stderr) == (1, trained.stderr)
+    assert checked.stdout.startswith("layout: ")

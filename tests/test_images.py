@@ -8,18 +8,18 @@ from pathlib import Path
 
 import imgnet
 import numpy as np
+import pi_heif
 import pytest
 from helpers import noisy
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 # Pillow cannot read these either.
 UNREADABLE = {
     "monkey12.jpg": "12-bit",
     "ultrahdr.jpg": "truncated",
     "rgb32bf.bmp": "bitfields",
-    "hopper.heif": "HEIC",
 }
 
 
@@ -29,6 +29,7 @@ def on_white(rgba):
 
 
 def pillow_pixels(path):
+    pi_heif.register_heif_opener()
     image = ImageOps.exif_transpose(Image.open(path))
     if image.mode.startswith("I"):
         return np.repeat(np.asarray(image)[..., None] / 257, 3, axis=2)
@@ -113,7 +114,7 @@ def test_a_huge_image_is_refused_from_its_header():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"<html>", "not an image"), (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC.*convert")],
+    [(b"", "empty"), (b"<html>", "not an image"), (b"\xff\x0a" + bytes(20), "JPEG XL.*convert")],
 )
 def test_what_is_not_read_is_named(content, cause):
     Path("a.jpg").write_bytes(content)
@@ -183,3 +184,12 @@ def test_a_turned_tiff_is_upright(mode, orientation):
     image.save("turned.tif", tiffinfo={0x112: orientation})
     upright = np.rot90(np.asarray(image.convert("RGB")), {3: 2, 6: -1, 8: 1}[orientation])
     np.testing.assert_array_equal(imgnet.read_image("turned.tif"), upright)
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP"])
+def test_an_orientation_that_is_only_in_xmp(form):
+    xmp, text = '<x:xmpmeta><rdf:Description tiff:Orientation="6"/></x:xmpmeta>', PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", xmp)
+    noisy("red", 0).save("turned", form, xmp=xmp.encode(), pnginfo=text)
+    assert imgnet.read_image("turned").shape == (56, 48, 3)
+    assert gap(imgnet.read_image("turned"), pillow_pixels("turned")).max() <= 1

@@ -2,12 +2,13 @@
 
 import csv
 import io
+import json
 import shutil
 from pathlib import Path
 
 import imgnet
 import pytest
-from helpers import COMMANDS, cli, read_csv, run, same_weights, write_colours, write_images
+from helpers import COMMANDS, advice_in, cli, read_csv, run, same_weights, write_colours, write_images
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,6 +48,7 @@ def each_row(change):
         CLEAN.replace(".jpg", ".0").replace("007", "7"),
         CLEAN.replace("9.jpg,cat", "9.jpg,Cat"),
         CLEAN + CLEAN,
+        CLEAN.replace("golden retriever", '"golden retriever"').replace(",", "   "),
         each_row(lambda n, name, label: f'"{label}", "{name}"'),
         each_row(lambda n, name, label: f"{n + 6 if n else ''},{name},{label}"),
         each_row(lambda n, name, label: rf"C:\Users\me\photos\{name},{label},x" if n else "file,class,notes"),
@@ -60,17 +62,11 @@ def test_a_table_as_people_save_it(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CLEAN + "8.jpg,cat\n", r"line 6: 8\.jpg has several labels \(dog, cat\)"),
-        *(
-            (CLEAN.replace("9.jpg,cat", f"9.jpg,cat{mark}dog"), r"line 4: 9\.jpg has several")
-            for mark in " ,|;"
-        ),
-        ("id,cat,dog\n8.jpg,1,1\n9.jpg,1,0\n", r"8\.jpg has several"),
         (CLEAN.encode("utf-16"), "UTF-16"),
         (CLEAN.replace("dog", "hündin").encode("cp1252"), "line 3, is not UTF-8"),
         (CLEAN.replace("dog", '"dog'), "quote in line 3"),
         (CLEAN.replace(".jpg", "x.jpg"), "no column of .* names the images"),
-        (each_row(lambda n, name, label: f"{name},{label},x" if n else "id,kind,mood"), "kind, mood"),
+        (each_row(lambda n, name, label: f"{name},{label},x" if n else "id,kind,mood"), "--label-column kind"),
         (
             each_row(lambda n, name, label: f"{name},{label},{['split', 'train', 'later'][min(n, 2)]}"),
             "line 3.*later",
@@ -121,9 +117,50 @@ def test_an_id_in_another_folder_is_another_image():
         read("id,label\n1,x\n2,y\n", ["b/1.jpg"], labels="data/labels.csv")
 
 
-def test_class_folders_win_over_a_stray_table():
-    assert set(read("id,label\n1,x\n2,y\n", ["cat/1.jpg", "dog/2.jpg"]).values()) == {"cat", "dog"}
-    assert "--labels" in imgnet.dataset("data").notes[0]
+@pytest.mark.parametrize("heading", ["label", "photographer", "width"])
+def test_class_folders_win_over_a_table_that_agrees_or_is_about_something_else(heading):
+    values = "xxyy" if heading == "label" else "xyxy"
+    rows = "".join(f"{number},{value}\n" for number, value in enumerate(values))
+    files = [f"{name}/{number}.jpg" for number, name in enumerate(["cat", "cat", "dog", "dog"])]
+    assert list(read(f"id,{heading}\n{rows}", files).values()) == ["cat", "cat", "dog", "dog"]
+
+
+def test_a_table_that_contradicts_the_folders_stops_with_choices():
+    files = ["cat/0.jpg", "cat/1.jpg", "dog/2.jpg", "dog/3.jpg"]
+    with pytest.raises(imgnet.ImgnetError, match="several ways") as refusal:
+        read("id,label\n0,x\n1,y\n2,x\n3,y\n", files)
+    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [["cat", "dog"], ["x", "y"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labels.csv", "id,label\n1,a\n2,b\n3,a\n3,b\n4,\n"),
+        *(("labels.csv", f'id,label\n1,a\n2,b\n3,"a{mark}b"\n4,\n') for mark in (";", "|", " ", ",", ", ")),
+        ("labels.csv", "id,label\n1,['a']\n2,['b']\n3,\"['b', 'a']\"\n4,[]\n"),
+        ("labels.csv", "id,a,b\n1,1,0\n2,0,1\n3,1,1\n4,0,0\n"),
+        ("metadata.jsonl", "".join(json.dumps({"file_name": f"{n}.jpg", "labels": list(tags)}) + "\n" for n, tags in enumerate(["a", "b", "ab", ""], 1))),
+    ],
+)
+def test_several_labels_are_tags(name, text):
+    (write_images("data", [f"{n}.jpg" for n in range(1, 5)]) / name).write_text(text)
+    data = imgnet.dataset("data")
+    assert (data.task, data.tags) == ("tag", [["a"], ["b"], ["a", "b"], []])
+    with pytest.raises(imgnet.ImgnetError, match=r"3(\.jpg)? has several labels"):
+        imgnet.train_cpp("data")
+
+
+def test_a_rare_second_label_is_not_taken_for_tags():
+    rows = "".join(f"{n},{'ab'[n % 2]}\n" for n in range(30)) + "7,a\n"
+    with pytest.raises(imgnet.ImgnetError, match=r"line 31: 7 has several labels \(b, a\)"):
+        read(rows, [f"{n}.jpg" for n in range(30)])
+    assert len(imgnet.dataset("data", task="classify")) == 29
+
+
+@pytest.mark.parametrize(("labels", "classes"), [("EU NA SA", "EU NA SA"), ("cat NA dog", "cat dog"), ("0 NA 1", "0 1")])
+def test_na_is_a_class_unless_it_is_plainly_a_gap(labels, classes):
+    rows = "".join(f"{n}.jpg,{label}\n" for n, label in enumerate(labels.split()))
+    assert " ".join(read(rows, ["0.jpg", "1.jpg", "2.jpg"]).values()) == classes
 
 
 @pytest.mark.parametrize("program", COMMANDS)

@@ -6,8 +6,10 @@ import zipfile
 from pathlib import Path
 
 import imgnet
+import numpy as np
 import pytest
-from helpers import read_csv, write_colours, write_images
+from helpers import COMMANDS, advice_in, cli, read_csv, run, write_colours, write_images
+from PIL import Image
 from torch.utils.data import DataLoader
 
 BOTH = {"cat": 1, "dog": 1}
@@ -41,6 +43,22 @@ def layout(data):
             {"train": BOTH, "val": {"cat": 0, "dog": 2}},
         ),
         (["bus/a.png", "train/b.png"], {"train": {"bus": 1, "train": 1}}),
+        ([*within("GTSRB/Final_Training/Images"), *within("GTSRB/Final_Test/Images")], {"train": BOTH, "test": BOTH}),
+        ([*within("obj_train_data"), *within("obj_valid_data")], {"train": BOTH, "val": BOTH}),
+        ([*within("birds_train"), *within("birds_test")], {"train": BOTH, "test": BOTH}),
+        ([*within("train"), *within("dev")], {"train": BOTH, "val": BOTH}),
+        (["cat/train/a.png", "dog/train/b.png", "cat/test/c.png", "dog/test/d.png"], {"train": BOTH, "test": BOTH}),
+        ([*within("fold_0"), *within("fold_1")], {"train": {"cat": 2, "dog": 2}}),
+        ([*within("2019"), *within("2020")], {"train": {"cat": 2, "dog": 2}}),
+        ([f"{name}/{year}/a.png" for name in BOTH for year in (2019, 2020)], {"train": {"cat": 2, "dog": 2}}),
+        ([f"{name}/{name}_take{n}/a.png" for name in BOTH for n in (1, 2)], {"train": {"cat": 2, "dog": 2}}),
+        (["cat/images/a.png", "dog/images/b.png"], {"train": BOTH}),
+        (["part_1/a.png", "part_2/b.png"], {"train": {"part_1": 1, "part_2": 1}}),
+        (["bullet_train/a.png", "test_tube/b.png"], {"train": {"bullet_train": 1, "test_tube": 1}}),
+        (["mask/1.png", "mask/2.png", "no_mask/1.png"], {"train": {"mask": 2, "no_mask": 1}}),
+        (["cat/1.png", "cat/1.jpg", "dog/1.png"], {"train": {"cat": 2, "dog": 1}}),
+        ([f"data/{name}/{n}.png" for name in BOTH for n in range(5)] + ["docs/cover.png"], {"train": {"cat": 5, "dog": 5}}),
+        (["caf\u00e9/a.png", "caf\u00e9/b.png", "Cafe\u0301/c.png", "tea/d.png"], {"train": {"caf\u00e9": 3, "tea": 1}}),
         (["a/1.png", "A/2.png"], {"train": {"A": 1, "a": 1}}),
         ([*PAIR, "cat/._a.png", "__MACOSX/cat/a.png", ".ipynb_checkpoints/a.png"], {"train": BOTH}),
     ],
@@ -90,12 +108,12 @@ def test_unreadable_files_are_skipped_and_listed(capsys):
     data = write_colours("data", {"blue": 6, "red": 6})
     (data / "blue/0.png").write_bytes(b"")
     (data / "red/1.jpg").write_bytes((data / "red/1.jpg").read_bytes()[:700])
-    run = imgnet.train_cpp(data, epochs=1)
-    assert {Path(row["path"]).name: row["reason"] for row in read_csv(run.path / "skipped.csv")} == {
+    done = imgnet.train_cpp(data, epochs=1)
+    assert {Path(row["path"]).name: row["reason"] for row in read_csv(done.path / "skipped.csv")} == {
         "0.png": "an empty file",
         "1.jpg": "a truncated JPEG",
     }
-    assert len(read_csv(run.path / "split.csv")) == 10
+    assert len(read_csv(done.path / "split.csv")) == 10
     assert "skipped 2 of the files" in capsys.readouterr().err
     for image, label in imgnet.dataset(data):
         assert image.mean((1, 2)).argmax() == (2, 0)[label]
@@ -112,15 +130,15 @@ def test_losing_much_of_a_class_stops_the_run():
 
 def test_odd_names_stay_text():
     names = ['=cmd, "x"', "<b>猫 é"]
-    run = imgnet.train_cpp(write_images("data", [f"{name}/a.png" for name in names]), epochs=1)
-    assert run.model.classes == sorted(names)
-    assert {row["label"] for row in read_csv(run.path / "split.csv")} == {"'" + names[0], names[1]}
+    done = imgnet.train_cpp(write_images("data", [f"{name}/a.png" for name in names]), epochs=1)
+    assert done.model.classes == sorted(names)
+    assert {row["label"] for row in read_csv(done.path / "split.csv")} == {"'" + names[0], names[1]}
 
 
 def test_names_that_are_not_utf8():
-    run = imgnet.train_cpp(write_images("data", ["caf\udce9/\udcff.png", "tea/b.png"]), epochs=1)
-    assert run.model.classes == ["caf%E9", "tea"]
-    assert run.model.evaluate("data")["count"] == 2
+    done = imgnet.train_cpp(write_images("data", ["caf\udce9/\udcff.png", "tea/b.png"]), epochs=1)
+    assert done.model.classes == ["caf%E9", "tea"]
+    assert done.model.evaluate("data")["count"] == 2
 
 
 @pytest.mark.parametrize(
@@ -178,3 +196,57 @@ def test_a_dataset_works_in_a_loader_and_shows_itself(photos):
     assert labels.tolist() == [0] * 60 + [1] * 60
     assert dataset.show(10, out="grid.png").size == (1040, 300)
     assert Path("grid.png").stat().st_size > 5000
+
+
+def numbered(*folders):
+    return [f"{folder}/{number}.png" for folder in folders for number in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("files", "readings"),
+    [
+        (numbered("fruit/apple", "fruit/pear", "veg/kale", "veg/leek"), ["fruit veg", "apple kale leek pear"]),
+        (numbered("north/cat", "north/dog", "south/cat", "south/dog"), ["north south", "cat dog"]),
+        (numbered("101/0", "101/1", "102/0", "102/1"), ["101 102", "0 1"]),
+        (
+            numbered("fruit/apple/gala", "fruit/apple/fuji", "fruit/kiwi", "veg/kale", "veg/leek"),
+            ["fruit veg", "apple kale kiwi leek", "fuji gala kale kiwi leek"],
+        ),
+        (["Big_Cat_1.png", "Big_Cat_12.png", "pug_1.png", "pug_2.png"], ["Big_Cat pug"]),
+        (numbered("train/cat", "train/dog", "other"), ["other train", "cat dog", "cat dog other", "cat dog"]),
+    ],
+)
+def test_a_layout_in_doubt_stops_with_choices_that_work(files, readings):
+    data = write_images("data", files)
+    with pytest.raises(imgnet.ImgnetError, match="does not guess") as refusal:
+        imgnet.train(data)
+    assert [" ".join(imgnet.dataset(data, **options).classes) for options in advice_in(refusal.value)] == readings
+
+
+@pytest.mark.parametrize("program", COMMANDS)
+def test_the_options_settle_a_layout_in_every_command(program):
+    data = write_images("data", [*numbered("north/cat", "north/dog", "south/cat", "south/dog", "old/fox"), "north/cat/x_small.png"])
+    options = ["--class-level", "2", "--exclude", "old/", "--exclude", "*_small.*"]
+    assert cli("check", data).returncode == 1
+    assert "8 images of 2 classes" in cli("check", data, *options).stdout
+    assert run(*COMMANDS[program], data, *options, "--epochs=1", "--out=out").returncode == 0
+    assert "(8 images)" in cli("eval", "out", data, *options[2:]).stdout
+
+
+@pytest.mark.parametrize(
+    "mask", ["{name}/{n}_mask.png", "{name}/{n}_mask_1.jpg", "{name}/{n}.png", "{name}/masks/{n}.png", "SegmentationClass/{n}.png"]
+)
+def test_masks_are_left_out(mask):
+    for n, name in enumerate(["cat", "dog"] * 3):
+        write_images("data", [f"{name}/{n}.jpg"])
+        (path := Path("data", mask.format(name=name, n=n))).parent.mkdir(exist_ok=True)
+        Image.fromarray(np.pad(np.full((16, 16 + n), 255, np.uint8), 24)).save(path)
+    data = imgnet.dataset("data")
+    assert (data.counts, "left out 6 masks" in data.notes[0]) == ({"cat": 3, "dog": 3}, True)
+
+
+def test_a_tar_file_with_links_is_as_its_folder():
+    data = write_images("data", ["cat/a.png", ".store/b.png", ".store/dogs/c.png"])
+    (data / "cat/b.png").symlink_to("../.store/b.png")
+    (data / "dog").symlink_to(".store/dogs")
+    assert layout(shutil.make_archive("pets", "tar", data)) == layout(data) == {"train": {"cat": 2, "dog": 1}}

@@ -15,10 +15,10 @@ from helpers import cli, noisy
 CODECS = {"a.avi": "mjpeg", "a.mp4": "mpeg4", "a.webm": "libvpx", "a.mkv": "mpeg4"}
 
 
-def write_video(name, colours, rate=10):
+def write_video(name, colours, rate=10, codec=None):
     """A frame every tenth of a second, whatever rate the file claims."""
     with av.open(name, "w", options={"movflags": "faststart"} if name.endswith("mp4") else {}) as container:
-        stream = container.add_stream(CODECS[name], rate, width=96, height=64)
+        stream = container.add_stream(codec or CODECS[name], rate, width=96, height=64)
         stream.cctx.pix_fmt = "yuvj420p" if name.endswith("avi") else "yuv420p"
         for number, colour in enumerate(colours):
             frame = av.VideoFrame.from_ndarray(np.asarray(noisy(colour, number, (64, 96))), "rgb24")
@@ -78,3 +78,8 @@ def test_drawing_onto_a_full_disk_is_an_error_and_leaves_nothing(trained, source
     assert result.returncode == 1
     assert "cannot write drawn/a." in result.stderr
     assert not list(Path("drawn").iterdir())
+
+
+def test_av1_is_read(trained):
+    result = cli("predict", trained.path, write_video("b.mkv", ["red"] * 5, codec="libsvtav1"))
+    assert (result.returncode, len(result.stdout.splitlines())) == (0, 5)

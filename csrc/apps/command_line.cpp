@@ -70,6 +70,12 @@ std::optional<CommandLine> CommandLine::parse(int count, char** words, const Syn
       line.options.set(name.substr(3), false);
     } else {
       Options::check_name(name);
+      if (Options::declarations()[name]["type"] == "texts") {  // it may be repeated
+        Json all = line.options[name];
+        all.push_back(value());
+        line.options.set(name, all);
+        continue;
+      }
       line.options.set(name, is_switch(name) && equals == std::string::npos ? "true" : value());
     }
   }

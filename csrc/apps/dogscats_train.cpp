@@ -5,6 +5,7 @@
 #include "data/folder.h"
 #include "train/job.h"
 #include "train/run_folder.h"
+#include "train/planner.h"
 
 namespace imgnet {
 namespace {
@@ -26,8 +27,10 @@ int run_training(int count, char** words) {
   if (line->flags.contains("out")) job.out = line->flags["out"];
   if (line->flags.contains("config")) job.options = Options::from_file(line->flags["config"]);
   job.options.update(line->options);
-  const Dataset dataset = open_folder(
-      line->arguments[0], job.resume && job.out ? resumed_options(*job.out, job.options) : job.options);
+  const Options options = job.resume && job.out ? resumed_options(*job.out, job.options) : job.options;
+  ReadingOptions reading(options);
+  reading.possible_tasks = possible_tasks(options);
+  const Dataset dataset = open_folder(line->arguments[0], reading);
   ConsoleObserver observer;
   std::cout << summarize(train(dataset, job, observer)) << '\n';
   return 0;

@@ -74,9 +74,16 @@ Parsed parse_value(const Json& rule, const Json& value) {
   const std::string word =
       lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
   if (word == "auto" && (rule["default"] == word || rule.contains("auto"))) return Json(word);
+  if (type == "text" && value.is_number_integer()) return Json(word);
+  if (type == "text" && value.is_array() && !value.empty() && parse_names(value))
+    return Json(fmt::format("{}", fmt::join(parse_names(value)->get<std::vector<std::string>>(), ",")));
   if (type == "text" && value.is_string() && !word.empty()) return word == "none" ? Json(word) : value;
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "names") return parse_names(value);
+  if (type == "texts") {
+    const Json items = value.is_array() ? value : Json::array({value});
+    return std::all_of(items.begin(), items.end(), std::mem_fn(&Json::is_string)) ? Parsed(items) : Parsed();
+  }
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
     const Parsed numbers = parse_numbers(rule, value, false);
@@ -100,6 +107,7 @@ std::string expectation(const Json& rule) {
   if (type == "bool") return "true or false";
   if (type == "names") return "a list of different names";
   if (type == "text") return "a name or a path";
+  if (type == "texts") return "a pattern, or a list of them";
   if (rule.contains("choices")) {
     std::vector<std::string> names;
     for (const Json& choice : rule["choices"]) names.emplace_back(trim(to_text(choice), "\""));

@@ -1,9 +1,12 @@
 #include "base/text.h"
 
 #include <fmt/ranges.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
 
 #include <algorithm>
 #include <numeric>
+#include <cstring>
 
 #include "base/json.h"
 
@@ -24,6 +27,10 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
+}
+
 }  // namespace
 
 std::string lowercase(std::string_view text) {
@@ -34,8 +41,49 @@ std::string lowercase(std::string_view text) {
   return result;
 }
 
+std::string normal_name(const std::string& name) {
+  std::string text = name;
+  if (!is_ascii(name)) {
+    UErrorCode status = U_ZERO_ERROR;
+    icu::UnicodeString letters = icu::Normalizer2::getNFCInstance(status)->normalize(icu::UnicodeString::fromUTF8(as_utf8(name)), status);
+    for (int32_t i = 0; i < letters.length(); ++i) {
+      if (u_isUWhiteSpace(letters[i]) != 0) letters.setCharAt(i, u' ');
+    }
+    text.clear();
+    letters.toUTF8String(text);
+  }
+  return text.find(' ') == std::string::npos ? text : fmt::format("{}", fmt::join(words_of(text, " "), " "));
+}
+
+std::string folded_name(const std::string& name) {
+  if (is_ascii(name)) return lowercase(normal_name(name));
+  const icu::UnicodeString letters = icu::UnicodeString::fromUTF8(normal_name(name));
+  icu::UnicodeString folded;
+  // Letter by letter, so that ß and ss stay apart.
+  for (int32_t i = 0; i < letters.length(); i = letters.moveIndex32(i, 1)) folded.append(u_foldCase(letters.char32At(i), U_FOLD_CASE_DEFAULT));
+  std::string text;
+  return folded.toUTF8String(text);
+}
+
+std::vector<std::string> words_of(const std::string& text, const char* separators) {
+  std::vector<std::string> words;
+  for (size_t end = 0, start = 0; (start = text.find_first_not_of(separators, end)) != std::string::npos;) {
+    end = text.find_first_of(separators, start);
+    words.push_back(text.substr(start, end - start));
+  }
+  return words;
+}
+
+std::string shell_quoted(const std::string& text) {
+  const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::strchr("_-./,", letter) != nullptr; };
+  if (std::ranges::all_of(text, plain)) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
 std::string as_utf8(const std::string& bytes) {
-  if (Json::parse(to_text(bytes)) == bytes) return bytes;
+  if (is_ascii(bytes) || Json::parse(to_text(bytes)) == bytes) return bytes;
   std::string text;
   for (const unsigned char byte : bytes)
     text += byte < 0x80 ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);

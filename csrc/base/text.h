@@ -9,6 +9,16 @@ namespace imgnet {
 // Lower case for ASCII letters; other bytes stay.
 std::string lowercase(std::string_view text);
 
+// One form for names that differ only in their spaces or in how their accents are composed; and then also in letter case.
+std::string normal_name(const std::string& name);
+std::string folded_name(const std::string& name);
+
+// The parts between any of those separators, without empty ones.
+std::vector<std::string> words_of(const std::string& text, const char* separators);
+
+// As a shell would take it for one word.
+std::string shell_quoted(const std::string& text);
+
 // The bytes if they are UTF-8; else with %XX for each one past ASCII, so that different names stay different.
 std::string as_utf8(const std::string& bytes);
 

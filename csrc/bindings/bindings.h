@@ -8,6 +8,7 @@
 namespace imgnet::bindings {
 
 void register_data(py::module_& module);
+void register_readers(py::module_& module);
 void register_kernels(py::module_& module);
 void register_models(py::module_& module);
 void register_inference(py::module_& module);

@@ -1,12 +1,9 @@
 #include "bindings/callbacks.h"
-#include "data/check.h"
 #include "data/decoding.h"
-#include "data/folder.h"
-#include "data/layout.h"
-#include "data/walk.h"
 #include "image/codecs.h"
 #include "machine/hardware.h"
 #include "train/planner.h"
+#include "train/check.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -24,24 +21,8 @@ Dataset dataset_of_pixels(std::string name, std::vector<std::string> classes, co
   return dataset;
 }
 
-// Each image is its path, its split and its objects, the main one first.
-Dataset dataset_of_boxes(
-    std::string name, std::vector<std::string> classes,
-    const std::vector<std::tuple<fs::path, std::string, std::vector<std::pair<int64_t, Box>>>>& images,
-    const std::vector<std::pair<fs::path, std::string>>& skipped, std::vector<std::string> notes) {
-  Dataset dataset{
-      std::move(name), std::move(classes), {}, {}, std::move(notes), {}, "a file of boxes for each image"};
-  dataset.task = "detect";
-  for (const auto& [path, split, objects] : images) {
-    dataset.samples.push_back({path, {}, split_named(split)});
-    for (const auto& [label, box] : objects) dataset.samples.back().targets.push_back({label, box});
-  }
-  for (const auto& [path, reason] : skipped) dataset.skipped.push_back({path, reason});
-  return dataset;
-}
-
-ImageShape input_shape(const Dataset& dataset, const Options& options, const FallbackDecoder& fallback) {
-  return Planner(options, dataset).input_shape(dataset, fallback);
+PixelFormat input_format(const Dataset& dataset, const Options& options) {
+  return Planner(options, dataset).input_format(dataset, decode_with_pillow);
 }
 
 template <typename Item, typename Convert>
@@ -61,7 +42,14 @@ void register_data(py::module_& module) {
           "notes",
           [](const Dataset& self) { return list_of(self.notes, to_str) + list_of(self.warnings, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
-      .def_static("of_boxes", &dataset_of_boxes, "name"_a, "classes"_a, "images"_a, "skipped"_a, "notes"_a)
+      .def_readonly("task", &Dataset::task)
+      .def("targets", [](const Dataset& self, size_t index) {
+        std::vector<std::pair<int64_t, Box>> counted;
+        for (const Target& target : self.samples.at(index).targets) {
+          if (target.label >= 0 && !target.ignored) counted.emplace_back(target.label, target.box);
+        }
+        return counted;
+      })
       .def("boxes", [](const Dataset& self) { return task_of(self).targets(self).boxes; })
       .def("labels", &Dataset::labels)
       .def("indices",
@@ -76,7 +64,7 @@ void register_data(py::module_& module) {
       .def(
           "input_shape",
           [](const Dataset& self, const Json& options) {
-            const ImageShape shape = input_shape(self, Options(options), decode_with_pillow);
+            const ImageShape shape = input_format(self, Options(options)).shape;
             return std::tuple(shape.channels, shape.height, shape.width);
           },
           "options"_a, without_gil())
@@ -85,7 +73,7 @@ void register_data(py::module_& module) {
           [](const Dataset& self, const Json& options, py::handle reporter) {
             return observed(reporter, [&](Observer& observer) {
               const ScopedThreads threads(Options(options).integer("threads"));
-              return check_dataset(self, Options(options), decode_with_pillow, observer);
+              return check_dataset(self, Options(options).text("group"), decode_with_pillow, observer);
             });
           },
           "options"_a, "reporter"_a)
@@ -98,58 +86,37 @@ void register_data(py::module_& module) {
             return observed(reporter, [&](Observer& observer) {
               const Options options(values);
               const ScopedThreads threads(options.integer("threads"));
-              return decode(self, input_shape(self, options, decode_with_pillow), decode_with_pillow,
+              return decode(self, input_format(self, options), decode_with_pillow,
                             observer);
             });
           },
           "options"_a, "reporter"_a);
 
   module.attr("MAX_IMAGE_PIXELS") = max_image_pixels;
-  module.def("match_classes", &match_classes, "dataset"_a, "classes"_a);
-  module.def(
-      "split_of_folder",
-      [](const fs::path& name) {
-        const std::optional<Split> split = split_of_folder(name.string());
-        return split ? split_name(*split) : nullptr;
-      },
-      "name"_a);
-  module.def(
-      "open_folder",
-      [](const fs::path& folder, const Json& options, const std::vector<std::string>& known_classes) {
-        return open_folder(folder, Options(options), known_classes);
-      },
-      "folder"_a, "options"_a, "known_classes"_a, without_gil());
-  module.def(
-      "find_images",
-      [](const fs::path& folder) {
-        const std::vector<std::string> files = find_images(folder).files;
-        return std::vector<fs::path>(files.begin(), files.end());
-      },
-      "folder"_a, without_gil());
   module.def(
       "read_image",
-      [](const fs::path& path) {
+      [](const fs::path& path, const std::array<double, 2>& range) {
         try {
-          return read_image(path, {}, decode_with_pillow);
+          return read_image(path, decode_with_pillow, {range[0], range[1]});
         } catch (const Error& error) {
           throw Error("{}", unreadable(path, error.what()));
         }
       },
-      "path"_a, without_gil());
+      "path"_a, "range"_a, without_gil());
   module.def(
       "read_images",
-      [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter) {
+      [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter, const std::array<double, 2>& range) {
         ReadImages images = observed(reporter, [&](Observer& observer) {
           const ScopedThreads threads(0);
-          return read_images(pictures, {shape[0], shape[1], shape[2]}, decode_with_pillow, observer);
+          return read_images(pictures, {{shape[0], shape[1], shape[2]}, {range[0], range[1]}}, decode_with_pillow, observer);
         });
         for (size_t i = 0; i < pictures.size(); ++i) {
           if (!images.failures[i].empty())
-            images.failures[i] = unreadable(std::get<fs::path>(pictures[i]), images.failures[i]);
+            images.failures[i] = unreadable(pictures[i], images.failures[i]);
         }
         return std::tuple(images.pixels, Json(images.failures), images.sizes);
       },
-      "pictures"_a, "shape"_a, "reporter"_a);
+      "pictures"_a, "shape"_a, "reporter"_a, "range"_a = std::array<double, 2>{});
 }
 
 }  // namespace imgnet::bindings

@@ -5,6 +5,7 @@
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
 #include "train/planner.h"
+#include "kernels/batch_norm.h"
 
 namespace imgnet::bindings {
 
@@ -16,6 +17,14 @@ void register_kernels(py::module_& module) {
   module.def("instruction_sets", &kernels::instruction_sets);
   module.def("use_instruction_set", &kernels::use_instruction_set, "name"_a);
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
+  module.def("matrix_product", &kernels::matrix_product, "left"_a, "right"_a, without_gil());
+  module.def(
+      "batch_norm",
+      [](const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& mean,
+         const at::Tensor& variance, bool training, kernels::Activation activation) {
+        return kernels::batch_norm(input, {weight, bias, mean, variance}, training, 0, activation);
+      },
+      "input"_a, "weight"_a, "bias"_a, "mean"_a, "variance"_a, "training"_a, "activation"_a, without_gil());
   module.def(
       "conv_pool_relu",
       [](const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias, int64_t stride,

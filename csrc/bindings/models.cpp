@@ -25,7 +25,6 @@ void register_models(py::module_& module) {
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);
   module.def("usual_weights", &usual_weights);
-  module.def("task_of_model", [](const Json& values) { return kind_of(Options(values)).task; }, "options"_a);
   module.def(
       "wrap_module",
       [](py::object torch_module) -> std::shared_ptr<Model> {

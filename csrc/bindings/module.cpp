@@ -16,6 +16,7 @@ PYBIND11_MODULE(_core, module) {
   imgnet::prepare_for_forks();
   prepare_for_exit();
   register_data(module);
+  register_readers(module);
   register_kernels(module);
   register_models(module);
   register_inference(module);

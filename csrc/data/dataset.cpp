@@ -61,13 +61,18 @@ std::vector<int64_t> Dataset::label_counts(Split split) const {
 }
 
 std::vector<int64_t> Dataset::class_counts(Split split) const {
-  std::vector<int64_t> counts = label_counts(split);
-  counts.pop_back();
+  std::vector<int64_t> counts(classes.size());
+  std::vector<int64_t> last_seen(classes.size(), -1);
+  for (const int64_t i : indices(split)) {
+    for (const Target& target : samples[i].targets) {
+      if (target.label >= 0 && std::exchange(last_seen[target.label], i) != i) ++counts[target.label];
+    }
+  }
   return counts;
 }
 
 Dataset Dataset::select(const std::vector<int64_t>& kept) const {
-  Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files, task};
+  Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files, task, range};
   subset.samples.reserve(kept.size());
   for (const int64_t i : kept) subset.samples.push_back(samples[i]);
   return subset;
@@ -79,7 +84,7 @@ void Dataset::warn(std::string text) {
 
 void Dataset::set_pixels(at::Tensor images) {
   pixels = std::move(images);
-  for (size_t i = 0; const uint64_t digest : image_digests(pixels)) samples[i++].digest = digest;
+  for (size_t i = 0; const uint64_t digest : image_digests(pixels.view(at::kByte))) samples[i++].digest = digest;
 }
 
 std::vector<uint64_t> image_digests(const at::Tensor& images) {
@@ -105,12 +110,13 @@ std::vector<uint64_t> image_digests(const at::Tensor& images) {
 std::string fingerprint(const Dataset& dataset, const Targets& targets) {
   uint64_t hash = 0;
   const auto* label = targets.labels.const_data_ptr<int64_t>();
-  const auto* side = targets.boxes.const_data_ptr<float>();
+  const at::Tensor values = at::cat({targets.boxes.flatten(1), targets.marks}, 1);
+  const auto* value = values.const_data_ptr<float>();
   for (const Sample& sample : dataset.samples) {
     hash = mix(hash, dataset.pixels.defined() ? sample.digest : size_and_time(sample.path));
     hash = mix(mix(hash, *label++), static_cast<uint64_t>(sample.split));
-    for (int64_t i = 0; i < 4 * targets.boxes.size(1); ++i)
-      hash = mix(hash, std::bit_cast<uint32_t>(*side++));
+    for (int64_t i = 0; i < values.size(1); ++i)
+      hash = mix(hash, std::bit_cast<uint32_t>(*value++));
   }
   return fmt::format("{} images of {} classes (hash {:016x})", dataset.samples.size(), dataset.classes.size(),
                      hash);

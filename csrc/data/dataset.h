@@ -34,11 +34,12 @@ struct Sample {
   Split split = Split::train;
   uint64_t group = 0;   // shared by related images; 0 for none
   uint64_t digest = 0;  // of its pixels, once there are any: equal for identical pictures
+  uint64_t near_copy = 0, look_alike = 0;  // each shared by such images; 0 for none
   bool seen = false;    // it trained the weights at hand
 
-  // Null if it has none that counts.
+  // Null if it has none.
   const Target* main_target() const {
-    return targets.empty() || targets[0].ignored ? nullptr : targets.data();
+    return targets.empty() ? nullptr : targets.data();
   }
 };
 
@@ -49,18 +50,19 @@ struct Skipped {
 
 // Labelled images: files to decode, or pixels in memory. Copies share the pixels.
 struct Dataset {
-  std::string name;
-  std::vector<std::string> classes;
-  std::vector<Sample> samples;
-  std::vector<Skipped> skipped;
-  std::vector<std::string> notes;  // what the user should know about how the data was read
-  // uint8, samples x height x width x channels; undefined until decoded. To fit a head, float samples x
+  std::string name = {};
+  std::vector<std::string> classes = {};
+  std::vector<Sample> samples = {};
+  std::vector<Skipped> skipped = {};
+  std::vector<std::string> notes = {};  // what the user should know about how the data was read
+  // uint8, samples x height x width x channels; undefined until decoded, but for arrays, which may be uint16. To fit a head, float samples x
   // features.
-  at::Tensor pixels;
+  at::Tensor pixels = {};
   std::string layout = {};                 // where the labels came from, in a few words
   std::vector<std::string> warnings = {};  // the notes that bear on a score
   bool in_files = true;
   std::string task = "classify";  // the one that its labels are for
+  PixelRange range = {};  // by which the pixels were decoded
 
   // The class of the sample's main target, or else classes.size(), whose name is empty.
   int64_t label_of(const Sample& sample) const;
@@ -68,10 +70,11 @@ struct Dataset {
   std::vector<int64_t> labels() const;
   // How many samples have each label; the last entry is of those with no target.
   std::vector<int64_t> label_counts(Split split) const;
-  // The same without that entry.
+  // How many samples show each class.
   std::vector<int64_t> class_counts(Split split) const;
   std::vector<int64_t> indices(Split split) const;
   ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
+  PixelFormat format() const { return {shape(), range}; }
   // Adds the warning, unless it is there.
   void warn(std::string text);
   // Also sets the digests.
@@ -88,6 +91,7 @@ std::vector<uint64_t> image_digests(const at::Tensor& images);
 struct Targets {
   at::Tensor labels;  // int64 N
   at::Tensor boxes;   // float N x K x 4, which move with their images; K may be 0
+  at::Tensor marks;   // float N x M: anything else; M may be 0
 };
 
 // A line of text that changes with any image, target or split. Files not yet decoded count by size and time.

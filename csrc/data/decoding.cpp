@@ -1,10 +1,8 @@
 #include "data/decoding.h"
 
-#include "data/pixel_cache.h"
 #include "image/pixels.h"
 
 namespace imgnet {
-namespace {
 
 // Losing much of one class would bias the model, and usually means a format that is not read.
 void check_losses(const Dataset& dataset, const Failures& failures) {
@@ -17,30 +15,34 @@ void check_losses(const Dataset& dataset, const Failures& failures) {
     if (lost[label] < totals[label] && (lost[label] <= 10 || lost[label] * 10 <= totals[label])) continue;
     throw Error(
         "{} of the {} files of class \"{}\" cannot be read. The first is {}: {}.\n"
-        "Convert or remove those files, then try again.",
+        "Convert those files, or leave them out with --exclude.",
         lost[label], totals[label], dataset.name_of(dataset.samples[i]), dataset.samples[i].path, cause);
   }
 }
 
-}  // namespace
-
-Dataset decode(Dataset dataset, ImageShape shape, const FallbackDecoder& fallback, Observer& observer) {
-  if (dataset.pixels.defined()) {
-    if (shape != dataset.shape()) check_fits_memory(std::ssize(dataset.samples), shape);
-    dataset.set_pixels(fit_pixels(dataset.pixels, shape));
-    return dataset;
-  }
-  const DecodedFiles files = decode_through_cache(dataset, shape, fallback, observer);
-  check_losses(dataset, files.failures);
+void skip_failures(Dataset& dataset, const Failures& failures) {
   const auto held_out = [&](const auto& failure) {
     return dataset.samples[failure.first].split != Split::train;
   };
-  if (const int64_t lost = std::ranges::count_if(files.failures, held_out); lost > 0)
+  if (const int64_t lost = std::ranges::count_if(failures, held_out); lost > 0)
     dataset.warnings.push_back(
         fmt::format("{} validation or test images cannot be read, and are not scored", lost));
-  for (const auto& [i, cause] : files.failures)
+  for (const auto& [i, cause] : failures)
     dataset.skipped.push_back({std::exchange(dataset.samples[i].path, ""), cause});
   std::erase_if(dataset.samples, [](const Sample& sample) { return sample.path.empty(); });
+}
+
+Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder& fallback, Observer& observer) {
+  const ImageShape shape = format.shape;
+  dataset.range = format.range;
+  if (dataset.pixels.defined()) {
+    if (shape != dataset.shape()) check_fits_memory(std::ssize(dataset.samples), shape);
+    dataset.set_pixels(fit_pixels(to_bytes(dataset.pixels, format.range), shape));
+    return dataset;
+  }
+  const DecodedFiles files = decode_through_cache(dataset, format, fallback, observer);
+  check_losses(dataset, files.failures);
+  skip_failures(dataset, files.failures);
   for (size_t i = 0; i < files.digests.size(); ++i) dataset.samples[i].digest = files.digests[i];
   dataset.pixels = files.pixels;
   return dataset;

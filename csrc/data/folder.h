@@ -1,14 +1,16 @@
 #pragma once
 
-#include "base/options.h"
-#include "data/dataset.h"
+#include "data/manifest.h"
+#include "data/walk.h"
 
 namespace imgnet {
 
-// Finds the images under `folder`, with their classes and splits: from the layout or, where that gives none
-// or the labels option asks, from CSV files. The classes are the training split's, or `known_classes` if
-// there are any.
-Dataset open_folder(const fs::path& folder, const Options& options,
-                    const std::vector<std::string>& known_classes = {});
+// The readers that live in Python, which are those of boxes.
+using OtherReaders = std::function<std::vector<Manifest>(const FoundFiles&, const ReadingOptions&)>;
+
+// Walks the folder once, lets every reader try it, and takes the reading that explains it all. Where two do, or none does,
+// throws with the choices.
+Dataset open_folder(const fs::path& folder, ReadingOptions options, const FallbackDecoder& fallback = {},
+                    const OtherReaders& others = {});
 
 }  // namespace imgnet

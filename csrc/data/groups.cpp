@@ -1,11 +1,11 @@
 #include "data/groups.h"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_map>
 
 #include "base/pattern.h"
 #include "base/random.h"
+#include "data/disjoint_sets.h"
 
 namespace imgnet {
 namespace {
@@ -47,31 +47,20 @@ void group_by_pattern(Dataset& dataset, const std::string& pattern, bool may_mis
   }
 }
 
-Groups related_samples(const Dataset& dataset) {
-  const int64_t count = std::ssize(dataset.samples);
-  std::vector<int64_t> parent(count);
-  std::iota(parent.begin(), parent.end(), 0);
-  const auto root = [&](int64_t i) {
-    while (parent[i] != i) i = parent[i] = parent[parent[i]];
-    return i;
-  };
+Groups related_samples(const Dataset& dataset, LookAlikes look_alikes) {
+  DisjointSets related(dataset.samples.size());
   std::unordered_map<uint64_t, int64_t> first_with;
-  for (int64_t i = 0; i < count; ++i) {
+  for (int64_t i = 0; i < std::ssize(dataset.samples); ++i) {
     const auto join = [&](uint64_t key) {
-      const int64_t target = root(first_with.try_emplace(key, i).first->second);
-      parent[root(i)] = target;
+      if (key != 0) related.join(i, first_with.try_emplace(key, i).first->second);
     };
     const Sample& sample = dataset.samples[i];
-    join(sample.digest);
-    if (sample.group != 0) join(sample.group);
+    for (const uint64_t key : {sample.digest, sample.group, sample.near_copy}) join(key);
+    if (look_alikes == LookAlikes::together) join(sample.look_alike);
     const std::string name = file_name(sample);
-    if (const size_t mark = name.find(".rf."); mark != std::string::npos)
-      join(mix(hash_text(name.substr(0, mark)), dataset.label_of(sample)));
+    if (const size_t mark = name.find(".rf."); mark != std::string::npos) join(mix(hash_text(name.substr(0, mark)), dataset.label_of(sample)));
   }
-  Groups groups(count);
-  for (int64_t i = 0; i < count; ++i) groups[root(i)].push_back(i);
-  std::erase_if(groups, [](const auto& group) { return group.empty(); });
-  return groups;
+  return related.sets();
 }
 
 }  // namespace imgnet

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "image/reader.h"
+#include "base/json_lines.h"
+#include "data/walk.h"
 
 namespace imgnet {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 constexpr size_t max_table_size = 256 << 20;
 
 std::string heading_key(const std::string& heading) {
-  std::string key = lowercase(heading);
+  std::string key = folded_name(heading);
   std::erase_if(
       key, [](char letter) { return std::string_view(" _-.:#").find(letter) != std::string_view::npos; });
   return key;
@@ -28,6 +30,7 @@ bool heads_ids(const std::string& cell) {
 struct IdColumn {
   size_t column = 0, images = 0;
   size_t first = SIZE_MAX;  // the first row that names an image
+  size_t file_names = 0;  // cells that end as an image's name does, whether it is there or not
   bool named = false, only_numbers = true, counts_rows = true;
 };
 
@@ -38,6 +41,7 @@ IdColumn try_as_ids(const std::vector<CsvRow>& rows, size_t column, const ImageI
   for (size_t i = 0; i < std::min(rows.size(), tried); ++i) {
     const std::string& cell = rows[i][column];
     if (!seen.insert(cell).second) continue;
+    result.file_names += named_like_image(cell) ? 1 : 0;
     const std::span<const size_t> found = index.candidates(unguarded(cell));
     if (found.empty()) {
       result.named |= images.empty() && heads_ids(cell);
@@ -58,6 +62,9 @@ IdColumn find_ids(const std::vector<CsvRow>& rows, size_t width, const ImageInde
   std::vector<IdColumn> columns(width);
   for (size_t column = 0; column < width; ++column) columns[column] = try_as_ids(rows, column, index, tried);
   if (columns.empty()) return {};
+  // Beside a column of file names, numbers are those of rows or tasks.
+  const size_t file_names = std::ranges::max(columns, {}, &IdColumn::file_names).file_names;
+  for (IdColumn& each : columns) each.images = each.only_numbers && 2 * file_names > each.images ? 0 : each.images;
   const size_t most = std::ranges::max(columns, {}, &IdColumn::images).images;
   return std::ranges::max(columns, {}, [&](const IdColumn& each) {
     const bool many = 2 * each.images > most;
@@ -85,7 +92,7 @@ CsvTable read_csv(const fs::path& path, Guards guards) {
     throw UnsuitableTable("{} is over the limit of {} MiB for a table.", path.string(), max_table_size >> 20);
   const MappedFile file = map_file(path);
   try {
-    return parse_csv(file.bytes(), guards);
+    return extension_of(path) == ".jsonl" ? parse_json_lines(file.bytes()) : parse_csv(file.bytes(), guards);
   } catch (const Error& error) {
     throw Error("cannot read {}: {}.", path.string(), error.what());
   }
@@ -105,7 +112,7 @@ IdTable IdTable::read(const fs::path& path, const ImageIndex& images, Guards gua
         "no column of {} names the images{}.\nGive each image a row, with its file's name.", path.string(),
         rows.empty() ? "" : " (its last row has: " + as_utf8(listing(rows.back().cells)) + ")");
   }
-  const std::optional<size_t> header = find_header(rows, ids);
+  const std::optional<size_t> header = rows.front().line == 0 ? 0 : find_header(rows, ids);
   std::vector<std::string> headings = header ? rows[*header].cells : std::vector<std::string>();
   rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(header ? *header + 1 : ids.first));
   std::erase_if(rows, [&](const CsvRow& row) { return row.cells == headings; });  // where files were joined

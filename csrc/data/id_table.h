@@ -9,7 +9,7 @@
 
 namespace imgnet {
 
-// A CSV file with a row for each image.
+// A CSV or JSON Lines file with a row for each image.
 struct IdTable {
   // Finds the column that names images, and the header, if there is one. Rows above the header are dropped.
   static IdTable read(const fs::path& path, const ImageIndex& images, Guards guards = Guards::removed);

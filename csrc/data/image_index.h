@@ -9,7 +9,7 @@
 namespace imgnet {
 
 // Finds images by the ids that tables give them: a name with or without its extension, or a path, perhaps
-// another machine's. Letter case and a number's leading zeros only break ties.
+// another machine's. Letter case, the form of accents and a number's leading zeros only break ties.
 class ImageIndex {
  public:
   // `files` must outlive the index.
@@ -22,6 +22,8 @@ class ImageIndex {
   std::vector<size_t> find(const std::string& id, const std::string& beside = "") const;
 
  private:
+  std::vector<std::string> parts_meant_by(const std::string& id) const;
+
   const std::vector<std::string>& files_;
   std::unordered_map<uint64_t, std::vector<size_t>>
       by_ending_;  // the stem, and each number of folders above it

@@ -2,246 +2,237 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <set>
 
-#include "base/random.h"
+#include "base/pattern.h"
 #include "base/text.h"
+#include "data/folder_tree.h"
+#include "data/split_names.h"
 
 namespace imgnet {
 namespace {
 
-// The images under one folder, as paths relative to it.
-struct Subtree {
-  fs::path folder;
-  std::vector<std::string> files;
-
-  std::string name() const { return folder.filename().string(); }
-
-  // By first path component; the images that lie in the folder itself come under "".
-  std::map<std::string, Subtree> children() const {
-    std::map<std::string, Subtree> result;
-    for (const std::string& file : files) {
-      const size_t slash = file.find('/');
-      const auto [child, is_new] =
-          result.try_emplace(slash == std::string::npos ? "" : file.substr(0, slash));
-      if (is_new) child->second.folder = child->first.empty() ? folder : folder / child->first;
-      child->second.files.push_back(file.substr(slash + 1));
-    }
-    return result;
-  }
-};
-
-std::string class_key(const std::string& name) { return lowercase(as_utf8(name)); }
-
-using ClassKeys = std::set<std::string>;
-using FilesByClass = std::map<std::string, std::vector<std::string>>;
+// The class of an image, or nothing.
+using Namer = std::function<std::string(const Place&)>;
 
 // "cat" for cat.12.jpg. Names such as IMG_12.jpg or 2024.05.12.jpg give none.
-std::string class_in_name(const std::string& file) {
-  const fs::path stem = fs::path(file).stem();
+std::string dotted_class(const Place& place) {
+  const fs::path stem = fs::path(place.path).stem();
   const std::string number = stem.extension().string();
   const std::string name = stem.stem().string();
   const bool numbered = number.size() > 1 && number.find_first_not_of("0123456789", 1) == std::string::npos;
   return numbered && name.find('.') == std::string::npos ? name : "";
 }
 
-// Steps into folders that only wrap another, as in pets/pets/train.
-Subtree unwrap(Subtree tree, const ClassKeys& known, bool stop_at_split) {
-  while (true) {
-    auto children = tree.children();
-    const std::string& only = children.begin()->first;
-    if (children.size() > 1 || only.empty() || known.contains(class_key(only)) ||
-        (stop_at_split && split_of_folder(only))) {
-      return tree;
-    }
-    tree = std::move(children.begin()->second);
-  }
+Namer at_level(int64_t level) {
+  return [=](const Place& place) {
+    const int64_t depth = std::ssize(place.folders);
+    // A user may also have counted the wrappers.
+    const int64_t index = level < 0 ? depth + level : level > depth ? level - 1 - static_cast<int64_t>(place.wrappers) : level - 1;
+    return index >= 0 && index < depth ? place.folders[index] : "";
+  };
 }
 
-// Images without a label come under "".
-FilesByClass label_files(const Subtree& outer, const ClassKeys& known) {
-  const Subtree tree = unwrap(outer, known, false);
-  const auto children = tree.children();
-  const bool flat = children.size() == 1 && children.contains("");
-  const bool names_class = tree.folder != outer.folder || known.contains(class_key(tree.name()));
-  const std::string own_class = flat && names_class && !split_of_folder(tree.name()) ? tree.name() : "";
-  FilesByClass result;
-  for (const auto& [name, child] : children) {
-    const std::string prefix = child.folder / "";
-    for (const std::string& file : child.files)
-      result[flat ? class_in_name(file) : name].push_back(prefix + file);
-  }
-  if (!own_class.empty() && result.size() == 1 && !known.contains(class_key(result.begin()->first))) {
-    return {{own_class, result.begin()->second}};
-  }
-  return result;
-}
-
-size_t class_count(const FilesByClass& files) { return files.size() - files.count(""); }
-
-// "train" is a class of vehicles, unless it has classes of its own or lies among other splits.
-bool holds_splits(const std::map<std::string, Subtree>& children, const ClassKeys& known) {
-  bool only_splits = true;
-  for (const auto& [name, child] : children) {
-    const auto split = known.contains(class_key(name)) ? std::nullopt : split_of_folder(name);
-    if (split == Split::train && class_count(label_files(child, known)) > 1) return true;
-    only_splits = only_splits && split.has_value();
-  }
-  return only_splits;
-}
-
-class DatasetBuilder {
+// What the names of the folders at one level look like.
+class LevelNames {
  public:
-  DatasetBuilder(Dataset empty, const std::vector<std::string>& known_classes) : dataset_(std::move(empty)) {
-    for (const std::string& name : known_classes) keys_.insert(class_key(name));
+  void add(const std::string& name) { names_.insert(name); }
+  size_t size() const { return names_.size(); }
+
+  // Dates, folds, batches and the like: ways to store images, and seldom what they show.
+  bool are_portions() const {
+    static const std::set<std::string> words{"fold", "part", "batch", "shard", "chunk", "images", "image", "img", "imgs", "set", "subset", "day", "week",
+        "month", "session", "clip", "video", "run", "seq", "sequence", "patient", "subject", "cam", "camera", "split", "data", "folder", "archive"};
+    return std::ranges::all_of(names_, [](const std::string& name) {
+      const std::vector<std::string> own = words_in_name(name);
+      const bool dated = name.size() >= 4 && (name.starts_with("19") || name.starts_with("20")) && name.find_first_not_of("0123456789") >= 4;
+      return dated || std::ranges::any_of(own, [](const std::string& word) { return words.contains(word); });
+    });
   }
 
-  const ClassKeys& keys() const { return keys_; }
-
-  void add(const Subtree& tree, Split split) {
-    const FilesByClass files = label_files(tree, keys_);
-    const auto is_known = [&](const auto& entry) { return keys_.contains(class_key(entry.first)); };
-    // test/unknown/1.jpg is how unlabelled images are laid out for tools that demand a class folder.
-    const bool placeholder =
-        split == Split::test && files.size() == 1 && std::ranges::none_of(files, is_known);
-    if (class_count(files) == 0 || placeholder) {
-      if (split == Split::train) {
-        throw Error("the {} images in {} have no labels (the first is {}).\n{}", tree.files.size(),
-                    tree.folder.string(), tree.files.front(), layouts_understood);
-      }
-      leave_out(tree, "have no labels");
-      return;
+  // They differ in little but their numbers.
+  bool are_numbered() const {
+    std::set<std::vector<std::string>> stems;
+    size_t with_digits = 0;
+    for (const std::string& name : names_) {
+      stems.insert(words_in_name(name));
+      with_digits += name.find_first_of("0123456789") != std::string::npos ? 1 : 0;
     }
-    for (const auto& [name, paths] : files) {
-      if (name.empty()) {
-        for (const std::string& path : paths)
-          dataset_.skipped.push_back({path, "no class in its folder or name"});
-        continue;
-      }
-      const auto [entry, is_new] = labels_.try_emplace(name, labels_.size());
-      if (is_new) dataset_.classes.push_back(as_utf8(name));
-      if (split == Split::train) keys_.insert(class_key(name));
-      for (const std::string& path : paths) dataset_.samples.push_back({path, {{entry->second}}, split});
-    }
+    return 2 * with_digits > names_.size() && 2 * stems.size() <= names_.size();
   }
-
-  void leave_out(const Subtree& tree, const char* reason) {
-    dataset_.notes.push_back(fmt::format("left out the {} images in {}, which {}", tree.files.size(),
-                                         tree.folder.string(), reason));
-  }
-
-  Dataset build() && { return std::move(dataset_); }
 
  private:
-  Dataset dataset_;
-  ClassKeys keys_;
-  std::map<std::string, int64_t> labels_;
+  std::set<std::string> names_;
+};
+
+// How the first two levels of the training folders stand to each other.
+struct Nesting {
+  explicit Nesting(const FolderTree& tree) {
+    std::map<std::string, std::set<std::string>> parents;
+    std::map<std::string, std::set<std::string>> children;
+    std::map<std::string, size_t> images_by_child;
+    size_t images = 0;
+    size_t nested = 0;
+    for (const Part& part : tree.parts) {
+      for (size_t i = 0; i < part.places.size() && part.split == tree.parts.front().split; ++i) {
+        const std::vector<std::string>& folders = part.places[i].folders;
+        if (folders.empty()) continue;
+        ++images;
+        upper.add(folders[0]);
+        if (folders.size() < 2) continue;
+        ++nested;
+        lower.add(folders[1]);
+        parents[folders[1]].insert(folders[0]);
+        children[folders[0]].insert(folders[1]);
+        ++images_by_child[folders[1]];
+      }
+    }
+    size_t in_shared = 0;
+    for (const auto& [name, above] : parents) in_shared += above.size() > 1 ? images_by_child[name] : 0;
+    const size_t branching = std::ranges::count_if(children, [](const auto& entry) { return entry.second.size() > 1; });
+    deep = 10 * nested >= 9 * images && branching > 0 && 2 * branching >= upper.size();
+    crossed = 2 * in_shared > images;
+  }
+
+  LevelNames upper, lower;
+  bool deep;     // nearly all images lie in subfolders, of which most folders have several
+  bool crossed;  // the folders hold the same subfolders
+};
+
+class LayoutReader {
+ public:
+  LayoutReader(const FoundFiles& found, const ReadingOptions& options)
+      : found_(found), options_(options), tree_(find_parts(found, options.known_classes)) {
+    for (const std::string& name : options.known_classes) known_.insert(folded_name(name));
+  }
+
+  std::vector<Manifest> read() const {
+    if (options_.class_pattern) return {by_pattern(*options_.class_pattern)};
+    if (options_.class_level) return {by_level(*options_.class_level)};
+    std::vector<Manifest> readings = by_folders();
+    if (const Manifest& first = readings.front(); first.names().size() < 2 || !first.explains_all()) {
+      // Breed_12.jpg. Such a name may as well be a camera's or a day's, so it is only offered.
+      Manifest named = by_pattern(R"(^(\D+?)[ _.(-]*\d+\)?\.\w+$)");
+      named.standing = Standing::doubtful;
+      if (names_classes(named)) readings.push_back(std::move(named));
+    }
+    add_other_ways(readings);
+    return readings;
+  }
+
+ private:
+  static bool names_classes(const Manifest& reading) {
+    const std::vector<std::string> names = reading.names();
+    return reading.explains_all() && names.size() > 1 && 2 * names.size() <= reading.entries.size();
+  }
+
+  bool has_known_names(const Manifest& reading) const {
+    const std::vector<std::string> names = reading.names();
+    return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) { return known_.contains(folded_name(name)); });
+  }
+
+  std::vector<Manifest> by_folders() const {
+    Manifest first = by_level(1);
+    for (const int64_t level : {1, 2, -1}) {
+      if (known_.empty()) break;
+      if (Manifest reading = by_level(level); has_known_names(reading)) return {std::move(reading)};
+    }
+    const Nesting nesting(tree_);
+    const bool upper_portions = nesting.upper.size() > 0 && nesting.upper.are_portions();
+    if (!nesting.deep) {
+      if (upper_portions) first.standing = Standing::fallback;
+      return {std::move(first)};
+    }
+    const bool lower_serial = nesting.lower.are_portions() || (nesting.lower.are_numbered() && !(nesting.crossed && nesting.upper.are_numbered()));
+    if (lower_serial && !upper_portions) return {std::move(first)};
+    if (upper_portions && nesting.crossed && !nesting.lower.are_portions()) return {by_level(2)};
+    std::vector<Manifest> readings{std::move(first), by_level(2), by_level(-1)};
+    if (agree(readings[1], readings[2]) && readings[1].entries.size() == readings[2].entries.size()) readings.pop_back();
+    for (Manifest& reading : readings) reading.standing = Standing::doubtful;
+    return readings;
+  }
+
+  void add_other_ways(std::vector<Manifest>& readings) const {
+    for (const std::vector<std::string>& folders : tree_.other_ways) {
+      FoundFiles rest = found_;
+      std::string selector;
+      for (const std::string& folder : folders) {
+        std::erase_if(rest.images, [&](const std::string& image) { return image.starts_with(folder); });
+        selector += "--exclude " + shell_quoted("./" + folder) + ' ';
+      }
+      for (Manifest& reading : LayoutReader(rest, options_).read()) {
+        reading.selector.insert(0, selector);
+        readings.push_back(std::move(reading));
+      }
+      for (Manifest& reading : readings) reading.standing = Standing::doubtful;
+    }
+  }
+
+  Manifest by_pattern(const std::string& expression) const {
+    Pattern pattern("class_pattern", expression);
+    return label("classes in the files' names", "--class-pattern " + shell_quoted(expression),
+                 [&](const Part& /*part*/) -> Namer { return [&](const Place& place) { return pattern.find_in(place.path).value_or(""); }; });
+  }
+
+  Manifest by_level(int64_t level) const {
+    const auto is_flat = [](const Part& part) {
+      return std::ranges::all_of(part.places, [](const Place& place) { return place.folders.empty(); });
+    };
+    const bool by_name = is_flat(tree_.parts.front()) && !dotted_class(tree_.parts.front().places.front()).empty();
+    const std::string layout = by_name ? "classes in the files' names" : level == 1 ? "a folder for each class"
+        : level == -1 ? "the images' own folders as classes" : fmt::format("the folders at level {} as classes", level);
+    return label(layout, fmt::format("--class-level {}", level), [&](const Part& part) -> Namer {
+      if (!is_flat(part)) return at_level(level);
+      const std::string first = dotted_class(part.places.front());
+      const bool one_name = std::ranges::all_of(part.places, [&](const Place& place) { return dotted_class(place) == first; });
+      // With nothing else to tell them apart, the images are of the class that their folder names.
+      const std::string& folder = part.places.front().wrapper;
+      const bool own_class = part.split == Split::train || known_.contains(folded_name(folder)) || !first.empty();
+      if (one_name && !folder.empty() && own_class && !known_.contains(folded_name(first))) return &Place::wrapper;
+      return dotted_class;
+    });
+  }
+
+  Manifest label(const std::string& layout, const std::string& selector, const std::function<Namer(const Part&)>& namer_for) const {
+    Manifest manifest{.layout = layout, .selector = selector, .task = "classify", .notes = tree_.notes};
+    std::set<std::string> trained = known_;
+    for (const Part& part : tree_.parts) {
+      const Namer name_of = namer_for(part);
+      std::map<std::string, std::vector<std::string>> by_class;
+      for (const Place& place : part.places) by_class[name_of(place)].push_back(place.path);
+      // test/unknown/1.jpg is how unlabelled images are laid out for tools that demand a class folder.
+      const std::string& only = by_class.begin()->first;
+      const bool placeholder = part.split == Split::test && !trained.contains(folded_name(only));
+      if (part.split != Split::train && by_class.size() == 1 && (only.empty() || placeholder)) {
+        manifest.notes.push_back(fmt::format("left out the {} images in {}, which have no labels", part.places.size(), (found_.root / part.folder).string()));
+        continue;
+      }
+      for (auto& [name, paths] : by_class) {
+        std::ranges::sort(paths);
+        if (part.split == Split::train) trained.insert(folded_name(name));
+        for (std::string& path : paths) {
+          if (name.empty()) {
+            manifest.skipped.push_back({found_.root / path, "no class in its folder or name"});
+            ++manifest.unexplained;
+          } else {
+            manifest.entries.push_back({std::move(path), {{name}}, part.split});
+          }
+        }
+      }
+    }
+    return manifest;
+  }
+
+  const FoundFiles& found_;
+  const ReadingOptions& options_;
+  FolderTree tree_;
+  std::set<std::string> known_;
 };
 
 }  // namespace
 
-const char* const layouts_understood =
-    "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg), flat names (cat.0.jpg, dog.0.jpg) or a CSV "
-    "file of labels, "
-    "either alone or with train, val and test folders. `imgnet train` also reads boxes: VOC XML, or YOLO "
-    "text with a data.yaml.";
-
-std::optional<Split> split_of_file(const fs::path& relative) {
-  for (const fs::path& folder : relative.parent_path()) {
-    if (const auto split = split_of_folder(folder)) return split;
-  }
-  return {};
-}
-
-std::optional<Split> split_of_folder(const std::string& folder) {
-  static const std::map<std::string, Split> words{
-      {"train", Split::train},    {"training", Split::train}, {"val", Split::val},     {"valid", Split::val},
-      {"validation", Split::val}, {"test", Split::test},      {"testing", Split::test}};
-  static const std::set<std::string> fillers{"", "set", "images", "imgs", "img", "data", "dataset", "seg"};
-  const std::string name = lowercase(folder);
-  std::optional<Split> split;
-  for (size_t start = 0; start < name.size();) {
-    const size_t end = std::min(name.find_first_of("_- .0123456789", start), name.size());
-    std::string word = name.substr(start, end - start);
-    if (word.ends_with("set") && words.contains(word.substr(0, word.size() - 3)))
-      word.resize(word.size() - 3);
-    if (words.contains(word)) {
-      split = words.at(word);
-    } else if (!fillers.contains(word)) {
-      return {};
-    }
-    start = end + 1;
-  }
-  return split;
-}
-
-Dataset label_by_layout(const fs::path& folder, const FoundImages& found,
-                        const std::vector<std::string>& known_classes) {
-  DatasetBuilder builder({folder.string(), {}, {}, found.skipped, {}, {}}, known_classes);
-  const Subtree whole{fs::canonical(folder), found.files};
-  const auto children = unwrap(whole, builder.keys(), true).children();
-  if (holds_splits(children, builder.keys())) {
-    for (const Split split : {Split::train, Split::val, Split::test}) {
-      for (const auto& [name, child] : children) {
-        if (split_of_folder(name) == split) builder.add(child, split);
-      }
-    }
-    for (const auto& [name, child] : children) {
-      if (!split_of_folder(name)) builder.leave_out(child, "belong to no split");
-    }
-  } else {
-    builder.add(whole, Split::train);
-  }
-
-  Dataset dataset = std::move(builder).build();
-  if (dataset.samples.empty())
-    throw Error("no image in {} has a label.\n{}", folder.string(), layouts_understood);
-  const Sample& first = dataset.samples.front();
-  const bool by_name = class_in_name(fs::path(first.path).filename()) == dataset.name_of(first) &&
-                       fs::path(first.path).parent_path().filename() != dataset.name_of(first);
-  dataset.layout = by_name ? "classes in the files' names" : "a folder for each class";
-  match_classes(dataset, known_classes.empty() ? training_classes(dataset) : known_classes);
-  return dataset;
-}
-
-std::vector<std::string> training_classes(const Dataset& dataset) {
-  std::set<std::string> names;
-  for (const Sample& sample : dataset.samples) {
-    if (sample.split == Split::train && sample.main_target() != nullptr)
-      names.insert(dataset.name_of(sample));
-  }
-  if (names.empty()) names.insert(dataset.classes.begin(), dataset.classes.end());
-  return {names.begin(), names.end()};
-}
-
-void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
-  // An exact match comes first, so that "a" and "A" can be two classes.
-  std::map<std::string, int64_t> exact;
-  std::map<std::string, int64_t> caseless;
-  for (int64_t label = 0; label < std::ssize(classes); ++label) {
-    exact.emplace(classes[label], label);
-    caseless.emplace(lowercase(classes[label]), label);
-  }
-  for (Sample& sample : dataset.samples) {
-    for (Target& target : sample.targets) {
-      if (target.label < 0) continue;
-      const std::string& name = dataset.classes[target.label];
-      if (const auto same = exact.find(name); same != exact.end()) {
-        target.label = same->second;
-      } else if (const auto alike = caseless.find(lowercase(name)); alike != caseless.end()) {
-        target.label = alike->second;
-      } else if (&target != sample.main_target()) {
-        target.label = -1 - static_cast<int64_t>(hash_text(name) >> 1);
-      } else {
-        throw Error(
-            "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
-            "Add training images for it, or remove its images.",
-            sample.path, name, listing(classes));
-      }
-    }
-  }
-  dataset.classes = classes;
+std::vector<Manifest> read_layout(const FoundFiles& found, const ReadingOptions& options) {
+  return LayoutReader(found, options).read();
 }
 
 }  // namespace imgnet

@@ -70,6 +70,7 @@ Batch Pass::batch(int64_t step) const {
   if (augmentation_ != nullptr) {
     batch.indices = indices_.narrow(0, begin, length);
     batch.boxes = own(gathered_.boxes);
+    batch.marks = all_marks_.index_select(0, batch.indices);
   }
   return batch;
 }
@@ -98,6 +99,7 @@ Pass Loader::in_order(const std::vector<int64_t>& indices, int64_t batch_size) c
   pass.indices_ = at::tensor(indices, at::kLong);
   pass.labels_ = targets_.labels.index_select(0, pass.indices_).to(placement_.device);
   pass.all_boxes_ = targets_.boxes;
+  pass.all_marks_ = targets_.marks;
   pass.preprocessing_ = preprocessing_;
   pass.batch_size_ = batch_size;
   // A last batch of one joins the batch before it, since BatchNorm cannot train on one image.

@@ -31,8 +31,8 @@ struct Batch {
   at::Tensor labels;  // int64 B
   int64_t start;      // the whole batch's place in the pass
   Share share = {};
-  // In training, and on the CPU: which samples they are, and B x K x 4, where their boxes now are.
-  at::Tensor indices = {}, boxes = {};
+  // In training, and on the CPU: which samples they are, where their boxes now are, and their marks.
+  at::Tensor indices = {}, boxes = {}, marks = {};
   std::vector<at::Tensor> extras = {};  // what the task adds for its model and its loss, on the device
 };
 
@@ -44,6 +44,7 @@ class Pass {
   const at::Tensor& indices() const { return indices_; }
   const at::Tensor& labels() const { return labels_; }
   at::Tensor boxes() const { return all_boxes_.index_select(0, indices_).to(labels_.device()); }
+  at::Tensor marks() const { return all_marks_.index_select(0, indices_).to(labels_.device()); }
   const ProcessGroup& processes() const { return processes_; }
 
   // In training, this process's share of it.
@@ -59,7 +60,7 @@ class Pass {
   };
   Rows gather(int64_t begin, int64_t end) const;
 
-  at::Tensor pixels_, indices_, labels_, all_boxes_;
+  at::Tensor pixels_, indices_, labels_, all_boxes_, all_marks_;
   Preprocessing preprocessing_;
   ProcessGroup processes_;
   int64_t batch_size_ = 0, steps_ = 0, epoch_ = 0;

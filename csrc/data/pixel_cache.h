@@ -18,7 +18,7 @@ struct DecodedFiles {
 
 // Decodes only the files that have changed since an earlier run. Where the cache cannot be written, works in
 // memory.
-DecodedFiles decode_through_cache(const Dataset& dataset, ImageShape shape, const FallbackDecoder& fallback,
+DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& format, const FallbackDecoder& fallback,
                                   Observer& observer);
 
 // Throws if that many images could never be held in memory.

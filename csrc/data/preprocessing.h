@@ -17,6 +17,9 @@ struct Preprocessing {
   ImageShape shape;
   std::vector<float> mean;
   std::vector<float> deviation;
+  PixelRange range = {};
+
+  PixelFormat format() const { return {shape, range}; }
 
   // `mode` is the normalize option.
   static Preprocessing fit(const Dataset& decoded, const std::string& mode);

@@ -5,7 +5,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "data/groups.h"
 #include "data/holdout.h"
 
 namespace imgnet {
@@ -38,6 +37,7 @@ class Splitter {
     }
     leave_out_seen();
     leave_out_crossing();
+    warn_of_look_alikes();
     if (plan_.test_fraction > 0) set_aside(plan_.test_fraction, Split::test);
     if (plan_.val_fraction > 0 && dataset_.indices(Split::val).empty())
       set_aside(plan_.val_fraction / (1 - plan_.test_fraction), Split::val);
@@ -108,7 +108,8 @@ class Splitter {
   }
 
   void set_aside(double fraction, Split split) {
-    Groups free = groups_;
+    Groups free = related_samples(dataset_, LookAlikes::together);
+    const bool has_related = free.size() < dataset_.samples.size();
     Random(plan_.seed, Draw::split).shuffle(free);
     const size_t barred =
         std::erase_if(free, [&](const Group& group) { return count_in(dataset_, group, &Sample::seen) > 0; });
@@ -127,10 +128,17 @@ class Splitter {
     if (barred > 0)
       warn("the {} split is drawn only from images that did not train the starting weights",
            split_name(split));
-    if (std::ssize(groups_) < std::ssize(dataset_.samples) &&
+    if (has_related &&
         std::abs(held - fraction * pool) > fraction * pool / 3 + 10)
       warn("related images stay together, so the {} split has {:.0f}% of them, not {:.0f}%",
            split_name(split), 100 * held / pool, 100 * fraction);
+  }
+
+  // They may be different things, so they stay.
+  void warn_of_look_alikes() {
+    const int64_t alike = count_leaked(dataset_, LookAlikes::together);
+    if (20 * alike > std::ranges::count_if(dataset_.samples, is_held_out))
+      warn("{} validation or test images look much like training images, so images that do not may score lower", alike);
   }
 
   void warn_of_missing_classes(Split split) {
@@ -155,16 +163,16 @@ class Splitter {
 
 void make_splits(Dataset& dataset, const SplitPlan& plan) { Splitter(dataset, plan).run(); }
 
-int64_t count_leaked(const Dataset& dataset) {
+int64_t count_leaked(const Dataset& dataset, LookAlikes look_alikes) {
   int64_t leaked = 0;
-  for (const Group& group : related_samples(dataset)) {
+  for (const Group& group : related_samples(dataset, look_alikes)) {
     if (count_in(dataset, group, is_training) > 0) leaked += count_in(dataset, group, is_held_out);
   }
   return leaked;
 }
 
 int64_t count_independent(const Dataset& dataset, Split split) {
-  return std::ranges::count_if(related_samples(dataset), [&](const Group& group) {
+  return std::ranges::count_if(related_samples(dataset, LookAlikes::together), [&](const Group& group) {
     return count_in(dataset, group, [&](const Sample& sample) { return sample.split == split; }) > 0;
   });
 }

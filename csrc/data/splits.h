@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "data/dataset.h"
+#include "data/groups.h"
 
 namespace imgnet {
 
@@ -17,7 +17,7 @@ struct SplitPlan {
 void make_splits(Dataset& dataset, const SplitPlan& plan);
 
 // How many validation and test images are related to a training image.
-int64_t count_leaked(const Dataset& dataset);
+int64_t count_leaked(const Dataset& dataset, LookAlikes look_alikes = LookAlikes::apart);
 
 // How many unrelated pictures or groups the split has.
 int64_t count_independent(const Dataset& dataset, Split split);

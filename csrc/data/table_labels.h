@@ -1,13 +1,15 @@
 #pragma once
 
-#include "base/options.h"
+#include "data/manifest.h"
 #include "data/walk.h"
 
 namespace imgnet {
 
-// The images found under `folder`, labelled by CSV files. Tables that name no images, or no labels, are
-// passed over if another serves.
-Dataset label_by_tables(const fs::path& folder, const FoundImages& found, std::vector<fs::path> tables,
-                        const Options& options);
+// The readings in which tables give the labels: one for each column that could hold them. Tables that name no images are
+// passed over if another serves. `classes` are those that the folders give, if any.
+std::vector<Manifest> read_tables(const FoundFiles& found, const ReadingOptions& options, const std::vector<std::string>& classes);
+
+// Those of the files found that may be such tables.
+std::vector<fs::path> likely_tables(const FoundFiles& found);
 
 }  // namespace imgnet

@@ -13,11 +13,11 @@ namespace {
 
 constexpr size_t hex_digits = 16;
 
-std::vector<uint64_t> digests_of(const Dataset& decoded, ImageShape shape, const at::Tensor& arrays,
+std::vector<uint64_t> digests_of(const Dataset& decoded, const PixelFormat& format, const at::Tensor& arrays,
                                  const FallbackDecoder& fallback, Observer& observer) {
-  if (shape != decoded.shape() && !decoded.in_files) return image_digests(fit_pixels(arrays, shape));
-  if (shape != decoded.shape()) {
-    DecodedFiles files = decode_through_cache(decoded, shape, fallback, observer);
+  if (format != decoded.format() && !decoded.in_files) return image_digests(fit_pixels(to_bytes(arrays, format.range), format.shape));
+  if (format != decoded.format()) {
+    DecodedFiles files = decode_through_cache(decoded, format, fallback, observer);
     for (const auto& failure : files.failures) files.digests.insert(files.digests.begin() + failure.first, 0);
     return files.digests;
   }
@@ -36,21 +36,21 @@ TrainedOn::TrainedOn(const Json& json) {
       std::from_chars(next, next + hex_digits, digest, 16);
       next += hex_digits;
     }
-    add(shape_from_json(entry), digests);
+    add(format_from_json(entry), digests);
   }
 }
 
 Json TrainedOn::to_json() const {
   Json json = Json::array();
-  for (const auto& [shape, digests] : digests_) {
-    json.push_back(shape_to_json(shape));
+  for (const auto& [format, digests] : digests_) {
+    json.push_back(format_to_json(format));
     json.back()["digests"] = fmt::format("{:016x}", fmt::join(digests, ""));
   }
   return json;
 }
 
-void TrainedOn::add(ImageShape shape, const std::vector<uint64_t>& digests) {
-  std::vector<uint64_t>& all = digests_[shape];
+void TrainedOn::add(const PixelFormat& format, const std::vector<uint64_t>& digests) {
+  std::vector<uint64_t>& all = digests_[format];
   all.insert(all.end(), digests.begin(), digests.end());
   std::ranges::sort(all);
   all.erase(std::unique(all.begin(), all.end()), all.end());
@@ -61,11 +61,11 @@ void TrainedOn::add_training_images(const Dataset& decoded) {
   for (const Sample& sample : decoded.samples) {
     if (sample.split == Split::train || sample.seen) digests.push_back(sample.digest);
   }
-  add(decoded.shape(), digests);
+  add(decoded.format(), digests);
 }
 
-std::vector<uint64_t> TrainedOn::digests_at(ImageShape shape) const {
-  return digests_.contains(shape) ? digests_.at(shape) : std::vector<uint64_t>();
+std::vector<uint64_t> TrainedOn::digests_at(const PixelFormat& format) const {
+  return digests_.contains(format) ? digests_.at(format) : std::vector<uint64_t>();
 }
 
 size_t TrainedOn::size() const {
@@ -76,8 +76,8 @@ size_t TrainedOn::size() const {
 
 void TrainedOn::mark_seen(Dataset& decoded, const at::Tensor& arrays, const FallbackDecoder& fallback,
                           Observer& observer) const {
-  for (const auto& [shape, known] : digests_) {
-    for (size_t i = 0; const uint64_t digest : digests_of(decoded, shape, arrays, fallback, observer))
+  for (const auto& [format, known] : digests_) {
+    for (size_t i = 0; const uint64_t digest : digests_of(decoded, format, arrays, fallback, observer))
       decoded.samples[i++].seen |= std::ranges::binary_search(known, digest);
   }
 }

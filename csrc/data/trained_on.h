@@ -16,19 +16,19 @@ class TrainedOn {
   explicit TrainedOn(const Json& json);
   Json to_json() const;
 
-  // `digests` are of pixels of that shape.
-  void add(ImageShape shape, const std::vector<uint64_t>& digests);
+  // `digests` are of pixels of that format.
+  void add(const PixelFormat& format, const std::vector<uint64_t>& digests);
   void add_training_images(const Dataset& decoded);
-  std::vector<uint64_t> digests_at(ImageShape shape) const;
+  std::vector<uint64_t> digests_at(const PixelFormat& format) const;
   size_t size() const;
 
-  // Sets `seen`. Where the weights knew the images at another shape, they are read again, from their files or
+  // Sets `seen`. Where the weights knew the images in another format, they are read again, from their files or
   // else from `arrays`.
   void mark_seen(Dataset& decoded, const at::Tensor& arrays, const FallbackDecoder& fallback,
                  Observer& observer) const;
 
  private:
-  std::map<ImageShape, std::vector<uint64_t>> digests_;  // sorted
+  std::map<PixelFormat, std::vector<uint64_t>> digests_;  // sorted
 };
 
 }  // namespace imgnet

@@ -11,7 +11,7 @@ namespace imgnet {
 
 inline constexpr int64_t max_image_pixels = 256'000'000;
 
-// Pixels as the file stores them: uint8, height x width x (1 or 3).
+// Pixels as the file stores them: uint8, uint16 or float, height x width x channels.
 struct StoredImage {
   at::Tensor pixels;
   int orientation = 1;

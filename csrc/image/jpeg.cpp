@@ -55,11 +55,14 @@ struct JpegDecoder : jpeg_decompress_struct {
 
 int jpeg_orientation(const JpegDecoder& decoder) {
   constexpr std::string_view signature("Exif\0\0", 6);
+  std::string_view exif;
+  std::string_view xmp;
   for (const auto* marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (data.starts_with(signature)) return exif_orientation(data.substr(signature.size()));
+    if (data.starts_with(signature) && exif.empty()) exif = data.substr(signature.size());
+    if (data.starts_with("http://ns.adobe.com/xap/1.0/")) xmp = data;
   }
-  return 1;
+  return stated_orientation(exif, xmp);
 }
 
 // Only halvings: libjpeg-turbo has no vector code for its other scales.

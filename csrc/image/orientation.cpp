@@ -3,10 +3,11 @@
 #include <ATen/ATen.h>
 
 namespace imgnet {
+namespace {
 
-int exif_orientation(std::string_view exif) {
+std::optional<uint64_t> exif_orientation(std::string_view exif) {
   const bool big_endian = exif.starts_with("MM");
-  if (!big_endian && !exif.starts_with("II")) return 1;
+  if (!big_endian && !exif.starts_with("II")) return {};
   const auto number = [&](uint64_t offset, uint64_t size) {
     uint64_t value = 0;
     for (uint64_t i = 0; i < size && offset + size <= exif.size(); ++i) {
@@ -21,10 +22,25 @@ int exif_orientation(std::string_view exif) {
   for (uint64_t i = 0; i < number(directory, 2); ++i) {
     const uint64_t entry = directory + 2 + i * entry_size;
     if (number(entry, 2) != orientation_tag) continue;
-    const uint64_t value = number(entry + 8, number(entry + 2, 2) == long_type ? 4 : 2);
-    return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
+    return number(entry + 8, number(entry + 2, 2) == long_type ? 4 : 2);
+  }
+  return {};
+}
+
+// An attribute, or an element.
+uint64_t xmp_orientation(std::string_view xmp) {
+  for (const std::string_view start : {"tiff:Orientation=\"", "tiff:Orientation>"}) {
+    const size_t found = xmp.find(start);
+    if (found != std::string_view::npos && found + start.size() < xmp.size()) return xmp[found + start.size()] - '0';
   }
   return 1;
+}
+
+}  // namespace
+
+int stated_orientation(std::string_view exif, std::string_view xmp) {
+  const uint64_t value = exif_orientation(exif).value_or(xmp_orientation(xmp));
+  return value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
 }
 
 at::Tensor make_upright(at::Tensor pixels, int orientation) {

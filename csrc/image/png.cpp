@@ -6,7 +6,6 @@
 #include "base/errors.h"
 #include "image/codecs.h"
 #include "image/orientation.h"
-#include "image/pixels.h"
 
 namespace imgnet {
 namespace {
@@ -39,8 +38,14 @@ struct PngDecoder {
 int png_orientation(const PngDecoder& decoder) {
   png_uint_32 size = 0;
   png_bytep data = nullptr;
-  if (png_get_eXIf_1(decoder.png, decoder.info, &size, &data) == 0) return 1;
-  return exif_orientation({reinterpret_cast<const char*>(data), size});
+  std::string_view exif;
+  if (png_get_eXIf_1(decoder.png, decoder.info, &size, &data) != 0) exif = {reinterpret_cast<const char*>(data), size};
+  png_textp texts = nullptr;
+  std::string_view xmp;
+  for (int i = png_get_text(decoder.png, decoder.info, &texts, nullptr); i-- > 0;) {
+    if (std::string_view(texts[i].key) == "XML:com.adobe.xmp") xmp = texts[i].text;
+  }
+  return stated_orientation(exif, xmp);
 }
 
 }  // namespace
@@ -55,17 +60,18 @@ StoredImage decode_png(std::string_view bytes) {
   check_pixel_count(height, width);
 
   png_set_expand(png);
-  png_set_scale_16(png);
+  const bool deep = png_get_bit_depth(png, decoder.info) == 16;
+  if (deep) png_set_swap(png);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, decoder.info);
-  const at::Tensor pixels = at::empty({height, width, png_get_channels(png, decoder.info)}, at::kByte);
-  auto* const first_row = pixels.data_ptr<uint8_t>();
+  const at::Tensor pixels = at::empty({height, width, png_get_channels(png, decoder.info)}, deep ? at::kUInt16 : at::kByte);
+  auto* const first_row = static_cast<uint8_t*>(pixels.data_ptr());
   for (int64_t row = 0; row < passes * height; ++row) {
-    png_read_row(png, first_row + row % height * pixels.stride(0), nullptr);
+    png_read_row(png, first_row + row % height * pixels.stride(0) * pixels.element_size(), nullptr);
   }
   // EXIF may follow the pixels; without it, nothing there is worth failing for.
   if (bytes.find("eXIf") != std::string_view::npos) png_read_end(png, decoder.info);
-  return {flatten_alpha(pixels), png_orientation(decoder)};
+  return {pixels, png_orientation(decoder)};
 }
 
 }  // namespace imgnet

@@ -35,7 +35,7 @@ constexpr std::array<Signature, 16> signatures{{
     {"TIFF", 0, "MM\0+"sv},
     {"AVIF", 4, "ftypavi"},
     {"HEIC", 4, "ftyphe"},
-    {"HEIC", 4, "ftypmif1"},
+    {"HEIC or AVIF", 4, "ftypmif1"},
     {"JPEG XL", 0, "\xff\x0a"},
     {"JPEG XL", 4, "JXL "},
     {"JPEG 2000", 4, "jP  "},
@@ -63,7 +63,7 @@ StoredImage decode_stored(const fs::path& path, std::optional<ImageShape> at_lea
     if (bytes.size() == first_read) bytes = read_file(path, max_file_size);
     return format == "PNG" ? decode_png(bytes) : decode_jpeg(bytes, at_least);
   }
-  if (format == "HEIC" || format == "JPEG XL") {
+  if (format == "JPEG XL") {
     throw Error(
         "a {} image, which is not read; convert it to JPEG, for example with ImageMagick's "
         "`mogrify -format jpg`",
@@ -79,7 +79,7 @@ struct UprightImage {
   int64_t full_width, full_height;
 };
 
-UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at_least,
+UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at_least, PixelRange range,
                             const FallbackDecoder& fallback) {
   const auto* const path = std::get_if<fs::path>(&picture);
   const StoredImage image =
@@ -87,7 +87,7 @@ UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at
   ImageShape full =
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
   if (swaps_axes(image.orientation)) std::swap(full.height, full.width);
-  return {make_upright(image.pixels, image.orientation), full.width, full.height};
+  return {make_upright(flatten_alpha(to_bytes(image.pixels, range)), image.orientation), full.width, full.height};
 }
 
 }  // namespace
@@ -118,19 +118,29 @@ bool looks_like_image(const fs::path& path) {
   }
 }
 
-at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape,
-                      const FallbackDecoder& fallback) {
-  const at::Tensor pixels = decode_upright(path, shape, fallback).pixels;
-  return fit_pixels(pixels, shape.value_or(ImageShape{3, pixels.size(0), pixels.size(1)}));
+at::Tensor read_image(const fs::path& path, const FallbackDecoder& fallback, PixelRange range) {
+  const at::Tensor pixels = decode_upright(path, {}, range, fallback).pixels;
+  return fit_pixels(pixels, {3, pixels.size(0), pixels.size(1)});
+}
+
+at::Tensor read_deep_values(const fs::path& path, const FallbackDecoder& fallback) {
+  constexpr size_t png_depth_offset = 24;
+  const std::string start = read_file(path, png_depth_offset + 1);
+  const std::string_view format = format_of(start);
+  if (format == "PNG" ? start.back() != 16 : format != "TIFF" && format != "JPEG 2000" && !format.empty()) return {};
+  const at::Tensor pixels = decode_stored(path, {}, fallback).pixels;
+  return pixels.scalar_type() == at::kByte ? at::Tensor() : pixels.slice(2, 0, pixels.size(2) < 3 ? 1 : 3);
 }
 
 ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback) {
-  const at::Tensor pixels = decode_upright(path, ImageShape{3, at_least, at_least}, fallback).pixels;
-  return {3, pixels.size(0), pixels.size(1)};
+  const StoredImage image = decode_stored(path, ImageShape{3, at_least, at_least}, fallback);
+  const int across = swaps_axes(image.orientation) ? 0 : 1;
+  return {3, image.pixels.size(1 - across), image.pixels.size(across)};
 }
 
-ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, const FallbackDecoder& fallback,
+ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format, const FallbackDecoder& fallback,
                        Observer& observer, int64_t done) {
+  const ImageShape shape = format.shape;
   const int64_t count = std::ssize(pictures);
   ReadImages images{at::empty({count, shape.height, shape.width, shape.channels}, at::kByte),
                     std::vector<std::string>(count), std::vector<std::array<int64_t, 2>>(count)};
@@ -138,7 +148,7 @@ ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, cons
   for_each_item(count, observer, done, [&](int64_t i) {
     uint8_t* const row = rows + i * shape.values();
     try {
-      const UprightImage image = decode_upright(pictures[i], shape, fallback);
+      const UprightImage image = decode_upright(pictures[i], shape, format.range, fallback);
       std::memcpy(row, fit_pixels(image.pixels, shape).const_data_ptr(), shape.values());
       images.sizes[i] = {image.full_width, image.full_height};
     } catch (const Error& error) {
@@ -153,7 +163,8 @@ int64_t reading_chunk(ImageShape shape) {
   return std::max<int64_t>(std::min<int64_t>((16 << 20) / shape.values(), 2048), 4L * at::get_num_threads());
 }
 
-std::string unreadable(const fs::path& path, const std::string& cause) {
+std::string unreadable(const Picture& picture, const std::string& cause) {
+  const fs::path path = std::holds_alternative<fs::path>(picture) ? std::get<fs::path>(picture) : "an array";
   return cause.starts_with("cannot read") ? cause : fmt::format("cannot read {}: {}", path.string(), cause);
 }
 

@@ -16,8 +16,8 @@
 
 namespace imgnet {
 
-// Reads what is neither JPEG nor PNG, as upright uint8 pixels of height x width x channels, or throws
-// Error. It is called from several threads at once.
+// Reads what is neither JPEG nor PNG, as upright uint8, uint16 or float pixels of height x width x channels,
+// or throws Error. It is called from several threads at once.
 using FallbackDecoder = std::function<at::Tensor(const fs::path&)>;
 
 bool named_like_image(const fs::path& path);
@@ -25,14 +25,16 @@ bool named_like_image(const fs::path& path);
 // Whether the name, or failing that the content, is an image's.
 bool looks_like_image(const fs::path& path);
 
-// Upright uint8 pixels, height x width x channels: of `shape`, or else RGB at full size.
-// An Error gives the cause without the path.
-at::Tensor read_image(const fs::path& path, std::optional<ImageShape> shape, const FallbackDecoder& fallback);
+// Upright uint8 RGB pixels, height x width x 3. An Error gives the cause without the path.
+at::Tensor read_image(const fs::path& path, const FallbackDecoder& fallback, PixelRange range = {});
+
+// The colour values as the file has them, if it has more than 8 bits; else undefined.
+at::Tensor read_deep_values(const fs::path& path, const FallbackDecoder& fallback);
 
 // The upright size; a JPEG's is halved while both sides stay `at_least` long, which is quicker to find.
 ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback);
 
-// A file, or upright uint8 pixels of height x width x (1 to 4) channels.
+// A file, or upright uint8, uint16 or float pixels of height x width x (1 to 4) channels.
 using Picture = std::variant<fs::path, at::Tensor>;
 
 struct ReadImages {
@@ -42,13 +44,13 @@ struct ReadImages {
 };
 
 // Progress counts on from `done`.
-ReadImages read_images(std::span<const Picture> pictures, ImageShape shape, const FallbackDecoder& fallback,
+ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format, const FallbackDecoder& fallback,
                        Observer& observer, int64_t done = 0);
 
 // How many pictures to read at once: enough to keep every thread busy, in bounded memory.
 int64_t reading_chunk(ImageShape shape);
 
 // "cannot read PATH: CAUSE"
-std::string unreadable(const fs::path& path, const std::string& cause);
+std::string unreadable(const Picture& picture, const std::string& cause);
 
 }  // namespace imgnet

@@ -4,14 +4,17 @@
 
 namespace imgnet {
 
-Json shape_to_json(ImageShape shape) {
-  return {{"channels", shape.channels}, {"height", shape.height}, {"width", shape.width}};
+Json format_to_json(const PixelFormat& format) {
+  const auto& [shape, range] = format;
+  Json json{{"channels", shape.channels}, {"height", shape.height}, {"width", shape.width}};
+  if (!range.empty()) json["range"] = {range.low, range.high};
+  return json;
 }
 
-ImageShape shape_from_json(const Json& json) {
-  const Options checked(
-      Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
-  return {checked.integer("channels"), json["height"], json["width"]};
+PixelFormat format_from_json(const Json& json) {
+  const Options checked(Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
+  const Json range = json.value("range", Json{0, 0});
+  return {{checked.integer("channels"), json["height"], json["width"]}, {range.at(0), range.at(1)}};
 }
 
 }  // namespace imgnet

@@ -16,8 +16,24 @@ struct ImageShape {
   auto operator<=>(const ImageShape&) const = default;
 };
 
-// As the fields channels, height and width. Values that no option could have are an error.
-Json shape_to_json(ImageShape shape);
-ImageShape shape_from_json(const Json& json);
+// The values that become black and white, in images of more than 8 bits. If empty, their type's whole range.
+struct PixelRange {
+  double low = 0, high = 0;
+
+  bool empty() const { return high <= low; }
+  auto operator<=>(const PixelRange&) const = default;
+};
+
+// What pictures are decoded to.
+struct PixelFormat {
+  ImageShape shape;
+  PixelRange range = {};
+
+  auto operator<=>(const PixelFormat&) const = default;
+};
+
+// As the fields channels, height, width and, if it is not empty, range. Values that no option could have are an error.
+Json format_to_json(const PixelFormat& format);
+PixelFormat format_from_json(const Json& json);
 
 }  // namespace imgnet

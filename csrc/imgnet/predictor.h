@@ -31,7 +31,7 @@ class __attribute__((visibility("default"))) Predictor {
   explicit Predictor(const std::filesystem::path& model, const std::string& device = "auto", int threads = 0);
 
   const std::vector<std::string>& classes() const { return classes_; }
-  // "classify" or "detect".
+  // "classify", "tag" or "detect".
   std::string task() const;
 
   // JPEG or PNG. An unreadable file throws.

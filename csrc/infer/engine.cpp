@@ -45,14 +45,14 @@ void Engine::predict_group(std::span<const Picture> pictures, const FallbackDeco
                            Prediction* results) const {
   const at::NoGradGuard no_grad;
   Observer quiet;
-  const ReadImages images = read_images(pictures, shape(), fallback, quiet);
+  const ReadImages images = read_images(pictures, trained_.preprocessing.format(), fallback, quiet);
   const at::Tensor outputs = trained_.model->predict(trained_.preprocessing.apply(images.pixels.to(device_)))
                                  .to(at::kCPU, at::kFloat);
   std::ranges::move(trained_.task->decode(outputs, trained_), results);
   for (int64_t i = 0; i < std::ssize(pictures); ++i) {
     Prediction& result = results[i];
     if (!images.failures[i].empty())
-      result = {{}, 0, {}, {}, unreadable(std::get<fs::path>(pictures[i]), images.failures[i])};
+      result = {{}, 0, {}, {}, unreadable(pictures[i], images.failures[i])};
     const auto to_pixels = [&](Box& box) {
       for (int side = 0; side < 4; ++side) box[side] *= static_cast<float>(images.sizes[i][side % 2]);
     };

@@ -14,12 +14,12 @@ std::vector<std::string> images_at(const std::vector<fs::path>& paths, Observer&
       files.push_back(path);
       continue;
     }
-    const FoundImages found = find_images(path);
-    if (found.files.empty()) throw Error("there are no images in {}.", path.string());
+    const FoundFiles found = find_files(path);
+    if (found.images.empty()) throw Error("there are no images in {}.", path.string());
     const std::string prefix = path == "." ? "" : path / "";
-    for (const std::string& file : found.files) files.push_back(prefix + file);
+    for (const std::string& file : found.images) files.push_back(prefix + file);
     for (const Skipped& folder : found.skipped)
-      observer.message("error: " + unreadable(folder.path, folder.reason));
+      observer.message("error: " + unreadable(fs::path(folder.path), folder.reason));
     all_read &= found.skipped.empty();
   }
   return files;
@@ -34,7 +34,7 @@ bool stream_predictions(const Engine& engine, const PredictionStream& stream, co
   std::optional<Submission> submission;
   if (stream.like)
     files =
-        submission.emplace(*stream.like, files, engine.trained().classes, stream.format.shows_probabilities())
+        submission.emplace(*stream.like, files, engine.trained(), stream.format.shows_probabilities())
             .files();
   stream.write(submission ? submission->header() : stream.format.header());
   for (size_t start = 0; start < files.size(); start += engine.chunk_size()) {

@@ -21,7 +21,7 @@ bool is_signed_word(std::string_view text) {
 }  // namespace
 
 Submission::Submission(const fs::path& sample, const std::vector<std::string>& files,
-                       const std::vector<std::string>& classes, bool probabilities) {
+                       const TrainedModel& trained, bool probabilities) : task_(trained.task) {
   const ImageIndex index(files);
   table_ = IdTable::read(sample, index, Guards::kept);
   for (const CsvRow& row : table_.rows) {
@@ -34,7 +34,7 @@ Submission::Submission(const fs::path& sample, const std::vector<std::string>& f
     files_.push_back(found.empty() ? fmt::format("<no image has the id {}>", id) : files[found[0]]);
   }
   for (size_t column = 0; column < table_.width; ++column)
-    fillers_.push_back(column == table_.ids ? nullptr : filler_for(column, classes, probabilities));
+    fillers_.push_back(column == table_.ids ? nullptr : filler_for(column, trained.classes, probabilities));
 }
 
 Submission::Filler Submission::filler_for(size_t column, const std::vector<std::string>& classes,
@@ -74,8 +74,14 @@ Submission::Filler Submission::filler_for(size_t column, const std::vector<std::
     for (size_t label = 0; label < classes.size(); ++label) answers.push_back(std::to_string(label));
   }
   if (!answers.empty() && !probabilities) {
-    return [=](const Prediction& prediction) {
-      return prediction.label ? answers[std::ranges::find(classes, *prediction.label) - classes.begin()] : "";
+    // Several labels are parted as in the sample, or else by spaces.
+    char mark = ' ';
+    for (const char other : {';', '|'}) mark = all_are([&](const std::string& cell) { return cell.find(other) == std::string::npos; }) ? mark : other;
+    return [=, task = task_](const Prediction& prediction) {
+      std::string cell;
+      for (const std::string& label : task->labels(prediction))
+        cell.append(cell.empty() ? 0 : 1, mark).append(answers[std::ranges::find(classes, label) - classes.begin()]);
+      return cell;
     };
   }
   if (classes.size() == 2) return probability_of(1);

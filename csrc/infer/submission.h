@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "data/id_table.h"
-#include "imgnet/prediction.h"
+#include "tasks/task.h"
 
 namespace imgnet {
 
@@ -12,7 +12,7 @@ class Submission {
  public:
   // With `probabilities`, a lone column gets a probability whatever the sample has there.
   Submission(const fs::path& sample, const std::vector<std::string>& files,
-             const std::vector<std::string>& classes, bool probabilities);
+             const TrainedModel& trained, bool probabilities);
 
   // The image of each row. Where none has the id, a path that cannot be read.
   const std::vector<std::string>& files() const { return files_; }
@@ -23,6 +23,7 @@ class Submission {
   using Filler = std::function<std::string(const Prediction&)>;
   Filler filler_for(size_t column, const std::vector<std::string>& classes, bool probabilities) const;
 
+  const Task* task_;
   IdTable table_;
   std::vector<std::string> files_;
   std::vector<Filler> fillers_;

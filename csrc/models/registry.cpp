@@ -33,9 +33,9 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
 
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}}},
+      {"convnet", {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}, .tasks = {"classify"}}},
       {"mlp", {.make = construct<Mlp>, .sides = {32, 32}}},
-      {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}}},
+      {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}, .tasks = {"classify"}}},
       {"fastnet",
        {.make = construct<FastNet>,
         .sides = {32, 128},
@@ -53,7 +53,7 @@ const std::map<std::string, ModelKind>& model_kinds() {
       {"detector",
        {.make = construct_detector<MobileNetV3>,
         .sides = {128, 384},
-        .task = "detect",
+        .tasks = {"detect"},
         .recipe = "detect",
         .backbone = "mobilenetv3",
         .views = {"mirrored"}}},
@@ -61,7 +61,7 @@ const std::map<std::string, ModelKind>& model_kinds() {
        {.make = construct<BoxNet>,
         .sides = {432, 432},
         .whole = {176, 64, true},
-        .task = "detect",
+        .tasks = {"detect"},
         .calibrates = false}},
       {"custom", {.make = nullptr, .sides = {64, 64}, .calibrates = false}},
   };
@@ -70,12 +70,16 @@ const std::map<std::string, ModelKind>& model_kinds() {
 
 const ModelKind& kind_of(const Options& options) { return model_kinds().at(options.text("model")); }
 
-std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
+void check_built_in(const Options& options) {
   if (!kind_of(options).make) {
     throw UsageError(
         "the model is a custom torch.nn.Module, whose code is not stored.\n"
         "Pass it in Python, as model= to imgnet.train or imgnet.load.");
   }
+}
+
+std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
+  check_built_in(options);
   const c10::InferenceMode counting_versions(false);  // packed filters rely on them
   return kind_of(options).make(options, input, classes);
 }

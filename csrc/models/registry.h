@@ -25,7 +25,7 @@ struct ModelKind {
   std::function<std::shared_ptr<Model>(const Options&, ImageShape, int64_t classes)> make;
   std::pair<int64_t, int64_t> sides;  // when size is auto, it takes the images' own side within this range
   WholeSides whole = {};
-  std::string task = "classify";
+  std::vector<std::string> tasks = {"classify", "tag"};  // the usual one first
   std::string recipe = {};              // the one that it brings
   std::string usual_weights = {};       // their name on the Hugging Face hub
   std::string backbone = {};            // the model that it is built on, whose weights it takes
@@ -36,6 +36,9 @@ struct ModelKind {
 // By the names that the `model` option takes.
 const std::map<std::string, ModelKind>& model_kinds();
 const ModelKind& kind_of(const Options& options);
+
+// Throws for a model whose code only the user has.
+void check_built_in(const Options& options);
 
 // Without weights.
 std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes);

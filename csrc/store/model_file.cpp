@@ -20,7 +20,8 @@ Json parse_field(const TensorFile& file, const std::string& key) {
 }
 
 Preprocessing parse_preprocessing(const Json& json) {
-  Preprocessing result{shape_from_json(json), json.at("mean"), json.at("std")};
+  const PixelFormat format = format_from_json(json);
+  Preprocessing result{format.shape, json.at("mean"), json.at("std"), format.range};
   result.check();
   return result;
 }
@@ -56,7 +57,7 @@ void migrate(TensorFile& file) {
   const int version = std::stoi(file.metadata.at("format_version"));
   if (version < 2) file.metadata["threshold"] = "0.5";
   if (version < 3) {
-    file.metadata["task"] = kind_of(Options(parse_field(file, "architecture"))).task;
+    file.metadata["task"] = kind_of(Options(parse_field(file, "architecture"))).tasks.front();
     auto classes = parse_field(file, "classes").get<std::vector<std::string>>();
     // A detector's last class had an empty name, and stood for nothing.
     if (file.metadata["task"] == "detect" && !classes.empty()) classes.pop_back();
@@ -78,7 +79,7 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
     trained.threshold = Options(Json{{"threshold", parse_field(file, "threshold")}}).number("threshold");
     trained.task->check_classes(trained.classes, trained.threshold);
     if (file.metadata.contains("trained_on")) trained.trained_on = TrainedOn(parse_field(file, "trained_on"));
-    if (kind_of(architecture).task != trained.task->name()) throw Error("its task does not suit its model.");
+    if (std::ranges::count(kind_of(architecture).tasks, trained.task->name()) == 0) throw Error("its task does not suit its model.");
   });
   const bool is_custom = !kind_of(architecture).make;
   if (custom == nullptr && is_custom) {
@@ -102,7 +103,7 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
 }  // namespace
 
 Json describe_preprocessing(const Preprocessing& preprocessing) {
-  Json json = shape_to_json(preprocessing.shape);
+  Json json = format_to_json(preprocessing.format());
   json.update({{"mean", preprocessing.mean}, {"std", preprocessing.deviation}});
   return json;
 }
@@ -130,7 +131,7 @@ TrainedModel read_model_file(const fs::path& path, std::shared_ptr<Model> custom
     const std::string bytes = read_file(beside);
     std::vector<uint64_t> digests(bytes.size() / sizeof(uint64_t));
     std::copy_n(bytes.data(), sizeof(uint64_t) * digests.size(), reinterpret_cast<char*>(digests.data()));
-    trained.trained_on.add(trained.preprocessing.shape, digests);
+    trained.trained_on.add(trained.preprocessing.format(), digests);
   }
   return trained;
 }

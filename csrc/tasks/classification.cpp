@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "data/layout.h"
+#include "data/manifest.h"
 #include "models/layers.h"
 #include "tasks/class_loss.h"
 #include "tasks/scoring.h"
@@ -60,7 +60,7 @@ void Classification::check_classes(const std::vector<std::string>& classes, doub
 
 Targets Classification::targets(const Dataset& dataset) const {
   return {at::tensor(dataset.labels(), at::kLong),
-          at::empty({std::ssize(dataset.samples), 0, 4}, at::kFloat)};
+          at::empty({std::ssize(dataset.samples), 0, 4}, at::kFloat), at::empty({std::ssize(dataset.samples), 0}, at::kFloat)};
 }
 
 Loss Classification::loss(const LossPlan& plan, const Dataset& dataset, c10::Device device) const {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "data/layout.h"
+#include "data/manifest.h"
 #include "data/lighting.h"
 #include "models/boxes.h"
 #include "models/familiarity.h"
@@ -95,7 +95,7 @@ Targets Detection::targets(const Dataset& dataset) const {
   auto* next = boxes.data_ptr<float>();
   for (const Sample& sample : dataset.samples)
     next = std::ranges::copy(sample.main_target() != nullptr ? sample.main_target()->box : Box(), next).out;
-  return {at::tensor(dataset.labels(), at::kLong), boxes};
+  return {at::tensor(dataset.labels(), at::kLong), boxes, at::empty({boxes.size(0), 0}, at::kFloat)};
 }
 
 void Detection::complete(Batch& batch, uint64_t seed, int64_t epoch) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "data/decoding.h"
-#include "data/layout.h"
+#include "data/manifest.h"
 #include "kernels/buffers.h"
 #include "machine/hardware.h"
 #include "tasks/scoring.h"
@@ -19,15 +19,15 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
   if (indices.empty()) throw Error("{} has no {} split.", dataset.name, split_name(chosen));
 
   Dataset part = dataset.select(indices);
-  if (dataset.pixels.defined()) part.pixels = dataset.pixels.index_select(0, at::tensor(indices, at::kLong));
+  if (dataset.pixels.defined()) part.pixels = dataset.pixels.view(at::kByte).index_select(0, at::tensor(indices, at::kLong)).view(dataset.pixels.scalar_type());
   if (indices.size() < dataset.samples.size())
     part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
   const TrainedModel& trained = engine.trained();
   const Task& task = *trained.task;
-  check_suits(part, task, "this model");
+  check_suits(part, {task.name()}, "this model");
   match_classes(part, trained.classes);
   const at::Tensor arrays = part.pixels;
-  part = decode(std::move(part), engine.shape(), fallback, observer);
+  part = decode(std::move(part), trained.preprocessing.format(), fallback, observer);
   trained.trained_on.mark_seen(part, arrays, fallback, observer);
   std::ranges::move(task.warnings(part), std::back_inserter(part.warnings));
   report_reading(part, observer);

@@ -1,5 +1,7 @@
 #include "train/final_scores.h"
 
+#include <fmt/ranges.h>
+
 #include "base/csv.h"
 #include "data/splits.h"
 #include "tasks/scoring.h"
@@ -23,8 +25,11 @@ std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const T
     const Sample& sample = decoded.samples[*index++];
     Prediction truth;
     if (const Target* const main = sample.main_target()) truth.box = main->box;
-    std::vector<std::string> cells{sample.path, decoded.name_of(sample), split_name(sample.split),
-                                   found.label.value_or(""), fmt::format("{:.6f}", found.confidence)};
+    for (const Target& target : sample.targets) {
+      if (target.label >= 0) truth.tags.push_back(decoded.classes[target.label]);
+    }
+    std::vector<std::string> cells{sample.path, trained.task->label_text(decoded, sample), split_name(sample.split),
+                                   fmt::format("{}", fmt::join(trained.task->labels(found), ";")), fmt::format("{:.6f}", found.confidence)};
     std::ranges::move(trained.task->cells(found, 4), std::back_inserter(cells));
     std::ranges::move(trained.task->cells(truth, 4), std::back_inserter(cells));
     rows += csv_line(cells);

@@ -55,7 +55,7 @@ std::vector<int64_t> images_for_head(const Dataset& decoded, uint64_t seed) {
   constexpr int64_t enough = 20'000;
   constexpr int64_t enough_of_a_class = 50;
   std::vector<int64_t> training = decoded.indices(Split::train);
-  std::vector<int64_t> wanted = decoded.class_counts(Split::train);
+  std::vector<int64_t> wanted = decoded.label_counts(Split::train);
   for (int64_t& count : wanted) count = std::max(enough_of_a_class, count * enough / std::ssize(training));
   Random(seed, Draw::sample).shuffle(training);
   std::vector<int64_t> used = decoded.indices(Split::val);

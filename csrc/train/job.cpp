@@ -48,6 +48,7 @@ TrainedModel build_model(const ModelPlan& plan, const Dataset& dataset,
                                   : Preprocessing::fit(dataset, plan.normalize),
                        plan.threshold,
                        pretrained ? pretrained->trained_on : TrainedOn()};
+  trained.preprocessing.range = dataset.range;
   trained.trained_on.add_training_images(dataset);
   if (job.custom_model) {
     trained.model->to(device);
@@ -131,6 +132,7 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& found, const Job& jo
     resumed.emplace(folder, job.processes);
   Planner planner(folder != nullptr ? resumed_options(folder->path(), job.options) : job.options, found,
                   job.processes);
+  if (!job.custom_model) check_built_in(planner.options());
   const ScopedThreads threads(planner.threads());
   const kernels::ScopedBufferReuse reuse;
 

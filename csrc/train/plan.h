@@ -12,7 +12,7 @@ namespace imgnet {
 
 // What is known before the images are decoded.
 struct InputPlan {
-  ImageShape shape;
+  PixelFormat format;
   std::vector<std::string> classes;  // empty for the data's own
   std::string group;
 };

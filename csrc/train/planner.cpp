@@ -9,6 +9,7 @@
 #include "machine/memory.h"
 #include "models/registry.h"
 #include "train/rules.h"
+#include "data/pixel_range.h"
 
 namespace imgnet {
 namespace {
@@ -16,9 +17,9 @@ namespace {
 // `given` over the recipe that their model or weights call for, if any.
 Options over_recipe(Options given, const Task& task) {
   const TaskDefaults defaults = task.defaults();
-  // A classifier's weights do not decide a model that is merely built on them.
-  if (!given.given().contains("model") && !model_kinds().at(defaults.model).backbone.empty())
-    given.set("model", defaults.model);
+  // Weights decide the model, unless it is merely built on them.
+  const bool open = given["weights"] == "auto" || given["weights"] == "none" || !model_kinds().at(defaults.model).backbone.empty();
+  if (open && !given.given().contains("model") && given["model"] != defaults.model) given.set("model", defaults.model);
   const ModelKind& kind = kind_of(given);
   const bool pretrained =
       given["weights"] == "auto" ? !kind.usual_weights.empty() : given["weights"] != "none";
@@ -39,6 +40,11 @@ Enum choice_of(const Options& options, const std::string& name) {
 
 }  // namespace
 
+std::vector<std::string> possible_tasks(const Options& options) {
+  const bool open = !options.given().contains("model") && (options.given().contains("weights") || options["task"] != "auto");
+  return open ? std::vector<std::string>() : kind_of(options).tasks;
+}
+
 std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallback) {
   const TaskDefaults defaults = task_of(dataset).defaults();
   if (!defaults.recipe.empty()) return defaults.recipe;
@@ -55,6 +61,7 @@ Planner::Planner(const Options& given, const Dataset& found, ProcessGroup proces
     : task_(task_of(found)), processes_(std::move(processes)), options_(given) {
   agree();
   options_ = over_recipe(options_, task_);
+  options_.set("task", task_.name());
   options_.set("device", choose_device(options_.text("device")).str());
   options_.set("threads", thread_count(options_.integer("threads")));
   const ModelKind& kind = kind_of(options_);
@@ -111,15 +118,16 @@ void Planner::adopt(const Pretrained& pretrained) {
 InputPlan Planner::plan_input(const Dataset& found, const Pretrained* pretrained,
                               const FallbackDecoder& fallback) {
   check_combination(found);
-  const InputPlan input{input_shape(found, fallback), options_["classes"], options_.text("group")};
-  options_.set("size", {input.shape.height, input.shape.width});
+  const InputPlan input{input_format(found, fallback), options_["classes"], options_.text("group")};
+  options_.set("size", {input.format.shape.height, input.format.shape.width});
+  options_.set("pixel_range", {input.format.range.low, input.format.range.high});
   const std::vector<std::string>& classes = input.classes.empty() ? found.classes : input.classes;
   task_.check_classes(classes, options_.number("threshold"));
   const Json architecture = architecture_of(options_);
   if (kind_of(options_).make && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
-    const auto trial = make_model(options_, input.shape, std::ssize(classes));
+    const auto trial = make_model(options_, input.format.shape, std::ssize(classes));
     if (pretrained != nullptr) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
-    check_memory(*trial, input.shape, found);
+    check_memory(*trial, input.format.shape, found);
   }
   return input;
 }
@@ -133,7 +141,7 @@ void Planner::check_combination(const Dataset& found) const {
     throw UsageError("epochs must be 1 or more, unless there are pretrained weights to fit a head on.");
   if (options_.flag("calibrate") && !kind.calibrates)
     throw UsageError("model {} cannot be calibrated.\nUse --no-calibrate.", options_.text("model"));
-  check_suits(found, task_named(kind.task), "model " + options_.text("model"));
+  check_suits(found, kind.tasks, "model " + options_.text("model"));
   if (options_["val_fraction"] != "auto" &&
       options_.number("test_fraction") + options_.number("val_fraction") >= 1)
     throw UsageError("val_fraction and test_fraction leave nothing to train on.");
@@ -150,12 +158,15 @@ void Planner::check_memory(const Model& model, ImageShape shape, const Dataset& 
               static_cast<double>(memory_limit()) / 1e9);
 }
 
-ImageShape Planner::input_shape(const Dataset& found, const FallbackDecoder& fallback) const {
+PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& fallback) const {
   const std::string size = options_.text("size");
   const ImageShape shape = size == "auto"
                                ? rules::input_shape(found, kind_of(options_), fallback)
                                : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
-  return {options_.integer("channels"), shape.height, shape.width};
+  const Json& range = options_["pixel_range"];
+  if (range != "auto" && (range.size() != 2 || range[0] > range[1])) throw UsageError("pixel_range is two numbers, LOW,HIGH, not {}.", to_text(range));
+  return {{options_.integer("channels"), shape.height, shape.width},
+          range != "auto" ? PixelRange{range[0], range[1]} : found.range.empty() ? find_pixel_range(found, fallback) : found.range};
 }
 
 SplitPlan Planner::plan_splits(const Dataset& decoded) {
@@ -171,6 +182,7 @@ ModelPlan Planner::plan_model(Dataset& decoded) {
       decoded.notes.emplace_back("the classes seem to depend on left and right, so images are not mirrored");
   }
   if (options_["turn"] == "auto") options_.set("turn", has_no_upright(decoded));
+  if (!task_.defaults().has_rival_classes) options_.set("balance", false);
   if (options_["balance"] == "auto") {
     const auto [fewest, most] = rules::class_sizes(decoded);
     options_.set("balance", rules::needs_balance(fewest, most));
@@ -197,6 +209,8 @@ ModelPlan Planner::plan_model(Dataset& decoded) {
 }
 
 void Planner::note_limits(Dataset& decoded) const {
+  if (!decoded.range.empty())
+    decoded.notes.push_back(fmt::format("values from {:g} to {:g} are stretched from black to white", decoded.range.low, decoded.range.high));
   const int64_t validating = std::ssize(decoded.indices(Split::val));
   if (validating < fewest_to_choose_by && options_["keep"] == "best" && options_["val_fraction"] > 0) {
     decoded.warn(

@@ -7,6 +7,9 @@
 
 namespace imgnet {
 
+// The tasks that the options' model can learn; empty where they name none.
+std::vector<std::string> possible_tasks(const Options& options);
+
 // The recipe for data that comes with none.
 std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallback);
 
@@ -25,7 +28,7 @@ class Planner {
 
   // Throws for whatever can be seen to fail without the images.
   InputPlan plan_input(const Dataset& found, const Pretrained* pretrained, const FallbackDecoder& fallback);
-  ImageShape input_shape(const Dataset& found, const FallbackDecoder& fallback) const;
+  PixelFormat input_format(const Dataset& found, const FallbackDecoder& fallback) const;
   SplitPlan plan_splits(const Dataset& decoded);
   // Once the data is split. Adds a note or a warning where a choice may surprise.
   ModelPlan plan_model(Dataset& decoded);

@@ -3,7 +3,8 @@
 #include "base/random.h"
 #include "data/decoding.h"
 #include "data/groups.h"
-#include "data/layout.h"
+#include "data/manifest.h"
+#include "data/near_copies.h"
 
 namespace imgnet {
 namespace {
@@ -38,9 +39,10 @@ Dataset prepare_data(Dataset found, Planner& planner, const std::optional<Pretra
   group_by_pattern(found, input.group, /*may_miss=*/resumed.has_value());
 
   const at::Tensor arrays = found.pixels;
-  Dataset dataset = decode(std::move(found), input.shape, fallback, observer);
+  Dataset dataset = decode(std::move(found), input.format, fallback, observer);
   task.check_trainable(dataset);
   if (pretrained && !resumed) pretrained->trained_on.mark_seen(dataset, arrays, fallback, observer);
+  find_near_copies(dataset);
   const size_t unread = dataset.skipped.size();
   make_splits(dataset, planner.plan_splits(dataset));
   if (resumed) {

@@ -160,10 +160,10 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset,
   std::string table = "path,label,split\n";
   for (const Sample& sample : dataset.samples) {
     if (sample.split != Split::unused)
-      table += csv_line({sample.path, dataset.name_of(sample), split_name(sample.split)});
+      table += csv_line({sample.path, task_of(dataset).label_text(dataset, sample), split_name(sample.split)});
   }
   write_once(path_ / split_table_name, table);
-  const std::vector<uint64_t> digests = trained_on.digests_at(dataset.shape());
+  const std::vector<uint64_t> digests = trained_on.digests_at(dataset.format());
   write_once(path_ / trained_on_name,
              {reinterpret_cast<const char*>(digests.data()), sizeof(uint64_t) * digests.size()});
 
@@ -196,8 +196,11 @@ void RunFolder::write_metrics(const Json& metrics) const { write_json(path_ / me
 
 Options resumed_options(const fs::path& folder, const Options& given) {
   if (!holds_config(folder)) return given;
-  Options options(
-      Options::from_file(folder / config_name).all());  // a later option's default is the old behaviour
+  Options options = Options::from_file(folder / config_name);
+  for (const auto& [name, rule] : Options::declarations().items()) {
+    // An option that is newer than the run.
+    if (!options.given().contains(name)) options.set(name, rule.value("formerly", rule["default"]));
+  }
   for (const auto& [name, value] : given.given().items()) {
     const bool fitted_to_time = options["time"] > 0 && (name == "epochs" || name == "steps");
     if (Options::declarations()[name].contains("of_the_machine")) {

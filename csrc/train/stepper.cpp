@@ -34,20 +34,20 @@ class ScopedAutocast {
 
 }  // namespace
 
-Stepper::Stepper(Model& model, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
+Stepper::Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
                  const Placement& placement)
-    : model_(model),
+    : model_(*trained.model), task_(*trained.task),
       loss_(std::move(loss)),
       optimizer_(optimizer),
       processes_(placement.processes),
       bf16_(plan.bf16),
       batch_size_(plan.batch_size) {
   if (processes_.size() > 1) {
-    for (const auto& [name, tensor] : model.state()) {
+    for (const auto& [name, tensor] : model_.state()) {
       if (tensor.requires_grad()) parameters_.push_back(tensor);
       if (name.ends_with("running_mean") || name.ends_with("running_var")) statistics_.push_back(tensor);
     }
-  } else if (placement.device.is_cuda() && plan.cuda_graph && model.repeats_exactly()) {
+  } else if (placement.device.is_cuda() && plan.cuda_graph && model_.repeats_exactly()) {
     replayer_ = kernels::make_replayer([this] { recorded_result_ = compute(recorded_batch_); });
   }
 }
@@ -76,7 +76,7 @@ Stepper::Result Stepper::compute(const Batch& batch) {
   }();
   const at::Tensor loss = loss_(outputs, batch);
   (processes_.size() > 1 ? loss * batch.share.weight : loss).backward();
-  Result result{loss.detach(), outputs.scores.detach().narrow(0, 0, batch.labels.size(0)).argmax(1)};
+  Result result{loss.detach(), task_.chosen(outputs, batch)};
   if (processes_.size() > 1) result = join_shares(result, batch.share);
   optimizer_.step();
   return result;

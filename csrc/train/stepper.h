@@ -17,7 +17,7 @@ class Stepper {
         chosen;  // the mean loss and the classes chosen, for the whole batch; valid until the next step
   };
 
-  Stepper(Model& model, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
+  Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
           const Placement& placement);
 
   Result step(const Batch& batch);
@@ -27,6 +27,7 @@ class Stepper {
   Result join_shares(const Result& own, const Share& share) const;
 
   Model& model_;
+  const Task& task_;
   Loss loss_;
   Optimizer& optimizer_;
   ProcessGroup processes_;

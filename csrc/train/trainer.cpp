@@ -43,7 +43,7 @@ Trainer::Trainer(const TrainedModel& trained, const Dataset& dataset, const Trai
       loader_(dataset, trained.task->targets(dataset), trained.preprocessing, placement),
       schedule_(plan.schedule, training_pass(1).steps()),
       optimizer_(model_, plan.optimizer),
-      stepper_(model_, trained.task->loss(plan.loss, dataset, device_), optimizer_, plan, placement),
+      stepper_(trained, trained.task->loss(plan.loss, dataset, device_), optimizer_, plan, placement),
       totals_(training_pass(1)),
       kept_weights_(model_.copy_of_state()) {
   if (folder != nullptr) position_.data_digest = fingerprint(dataset, trained.task->targets(dataset));

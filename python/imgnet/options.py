@@ -11,6 +11,7 @@ from imgnet import _base
 from imgnet.errors import UsageError
 
 DECLARATIONS: dict[str, dict[str, Any]] = json.loads(files("imgnet").joinpath("options.json").read_bytes())
+READING_OPTIONS = [name for name, rule in DECLARATIONS.items() if "reads_data" in rule]
 RECIPES = Path(__file__).with_name("recipes")
 
 

@@ -12,6 +12,7 @@ from imgnet import _base
 from imgnet.cli.declared import with_options
 from imgnet.cli.training import Data
 from imgnet.errors import ImgnetError, UsageError
+from imgnet.options import READING_OPTIONS
 from imgnet.text import printable
 
 
@@ -44,17 +45,19 @@ def write_data(
     print(target)
 
 
-@with_options("labels", "label_column", "group", "threads")
+@with_options(*READING_OPTIONS, "threads")
 def check(
     data: Data,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object, with every file.")] = False,
     **options: Any,
 ) -> None:
-    """Report on data without training: layout, counts, sizes, unreadable files, duplicates and conflicts."""
+    """Report on data without training: how it is read, counts, unreadable files, copies and conflicts."""
     from imgnet.data.checking import describe
 
     report = imgnet.check(data, **options)
     print(json.dumps(report) if as_json else "\n".join(map(printable, describe(report))))
+    if report["stop"]:
+        raise ImgnetError(report["stop"])
 
 
 def show_cache(

@@ -47,5 +47,6 @@ def _parameter(name: str) -> inspect.Parameter:
     else:
         values = "|".join(map(str, rule.get("choices", []))) or rule["type"].upper()
         flag = "--" + name.replace("_", "-")
-        annotation = Annotated[str | None, typer.Option(flag, help=text, metavar=values, show_default=False)]
+        kind: Any = list[str] | None if rule["type"] == "texts" else str | None
+        annotation = Annotated[kind, typer.Option(flag, help=text, metavar=values, show_default=False)]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from imgnet.predicting.drawing import Copies
     from imgnet.predicting.model import Model
 
+FINDING_LABELS = ("labels", "label_column", "exclude", "class_level", "class_pattern")
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
 
 
@@ -78,7 +79,7 @@ def predict(
         raise typer.Exit(1)
 
 
-@with_options("labels", "label_column", "threshold", "device", "threads")
+@with_options(*FINDING_LABELS, "threshold", "device", "threads")
 def evaluate(
     run: Run,
     data: Data,
@@ -94,7 +95,7 @@ def evaluate(
         raise UsageError(f'a split is train, val or test, not "{split}".')
     from imgnet._native import core
 
-    reading = {name: options.pop(name) for name in ("labels", "label_column") if name in options}
+    reading = {name: options.pop(name) for name in FINDING_LABELS if name in options}
     metrics = imgnet.load(run, **options).evaluate(data, split=split, **reading)
     print(json.dumps(metrics) if as_json else core.describe_metrics(metrics))
 
@@ -120,9 +121,10 @@ def _write(rows: bytes) -> None:
 
 
 def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction") -> None:
+    from imgnet.data.images import read_image
     from imgnet.predicting.drawing import annotate
 
-    drawn = annotate(imgnet.read_image(file), imgnet.Prediction.of(result, model.classes))
+    drawn = annotate(read_image(file, pixel_range=model.pixel_range), imgnet.Prediction.of(result, model.classes))
     copies.save(drawn, file.stem)
 
 

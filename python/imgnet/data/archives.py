@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -40,12 +41,14 @@ def _unpack_into(target: Path, archive: Path, reporter: Reporter) -> None:
         with archive.open("rb") as file, whole_folder(target, 0o700) as folder:
             room = max(GROWTH_FLOOR, MAX_GROWTH * status.st_size)
             _check_room(room - _declared_size(file), archive)
-            for count, (name, size, content) in enumerate(_members(file)):
+            links: dict[str, str] = {}
+            for count, (name, size, content) in enumerate(_members(file, links)):
                 _check_room(room - size, archive)
                 # A hard link claims no size, and an empty file still takes a block.
                 room -= max(_write_member(folder, name, content, archive), 4096)
                 if count % 256 == 0:
                     reporter.advance(file.tell())
+            _add_links(folder.resolve(), links)
     except DAMAGE as error:
         cause = str(error).partition("\n")[0].rstrip(":")
         raise ImgnetError(f"{archive} is not a folder, or a whole zip or tar archive ({cause}).") from None
@@ -70,8 +73,8 @@ def _declared_size(file: IO[bytes]) -> int:
         return sum(entry.file_size for entry in zipped.infolist())
 
 
-def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
-    """Plain files only: links and devices are never made."""
+def _members(file: IO[bytes], links: dict[str, str]) -> Iterator[tuple[str, int, IO[bytes]]]:
+    """The plain files. Symbolic links go into `links`."""
     if _is_zip(file):
         with zipfile.ZipFile(file) as zipped:
             for entry in zipped.infolist():
@@ -86,6 +89,18 @@ def _members(file: IO[bytes]) -> Iterator[tuple[str, int, IO[bytes]]]:
         for member in tar:
             if (member.isfile() or member.islnk()) and (content := tar.extractfile(member)):
                 yield member.name, member.size, content
+            elif member.issym():
+                links[member.name] = member.linkname
+
+
+def _add_links(folder: Path, links: dict[str, str]) -> None:
+    """Only those that stay inside, and last, so that no file is ever written through one."""
+    for name, target in links.items():
+        with suppress(OSError, RuntimeError):  # its name is taken, or it is part of a loop
+            link = (folder / name.lstrip("/")).parent.resolve() / PurePosixPath(name).name
+            if link.parent.is_relative_to(folder) and (place := (link.parent / target).resolve()).is_relative_to(folder):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(os.path.relpath(place, link.parent))
 
 
 def _write_member(folder: Path, name: str, content: IO[bytes], archive: Path) -> int:

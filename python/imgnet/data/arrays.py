@@ -26,6 +26,8 @@ def from_arrays(
         raise UsageError(
             f"the splits' images differ in shape: {[tuple(batch.shape[1:]) for batch in batches]}."
         )
+    if len({batch.dtype for batch in batches}) > 1:
+        raise UsageError("some splits' images have 16 bits, and some 8.")
     values, numbers = np.unique(np.concatenate(labels), return_inverse=True)
     classes = [names[value] if names else str(value) for value in values]
     split_of_each = [split for split, batch in zip(splits, batches, strict=True) for _ in range(len(batch))]

@@ -11,6 +11,7 @@ from imgnet import _base
 from imgnet._native import core
 from imgnet.data.images import StrPath
 from imgnet.data.sources import Data, open_data
+from imgnet.data.manifest import Box
 from imgnet.errors import UsageError
 from imgnet.own_files import write_picture
 from imgnet.progress import make_reporter
@@ -31,6 +32,7 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
         assert decoded.pixels is not None
         self._pixels = decoded.pixels
         self._boxes = decoded.boxes()
+        self.task: str = decoded.task
         self.classes: list[str] = decoded.classes
         self.notes: list[str] = decoded.notes
         self.skipped: list[tuple[Path, str]] = decoded.skipped()
@@ -53,13 +55,26 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
     @property
     def counts(self) -> dict[str, int]:
         """How many images each class has."""
-        counted = Counter(self._labels[sample] for sample in self._indices)
+        counted = Counter(label for sample in self._indices for label in dict(self._decoded.targets(sample)))
         return {name: counted[label] for label, name in enumerate(self.classes)}
 
     @property
     def boxes(self) -> torch.Tensor | None:
         """x0, y0, x1, y1 as shares of the sides. Background has zeros, and the class len(classes)."""
         return self._boxes[list(self._indices), 0] if self._boxes.numel() else None
+
+    @property
+    def objects(self) -> list[list[tuple[str, Box]]]:
+        """Each image's class names and boxes, as shares of the sides, the largest first."""
+        return [
+            [(self.classes[label], (box[0], box[1], box[2], box[3])) for label, box in self._decoded.targets(sample) if any(box)]
+            for sample in self._indices
+        ]
+
+    @property
+    def tags(self) -> list[list[str]]:
+        """The names of all the classes that each image shows."""
+        return [[self.classes[label] for label in sorted(dict(self._decoded.targets(sample)))] for sample in self._indices]
 
     @property
     def paths(self) -> list[Path]:
@@ -94,12 +109,13 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
 def dataset(data: Data, *, size: int | str | None = None, verbose: bool = True, **options: object) -> Dataset:
     """Read a folder, an archive, a named data set or arrays. By default, arrays keep their size.
 
-    `options` are labels, label_column and group.
+    `options` say how the data is read, as for `train`.
     """
     reporter = make_reporter(verbose)
-    source = open_data(data, reporter, options=_base.check_options(options))
+    checked = _base.check_options(options)
+    source = open_data(data, reporter, checked)
     own_size = "auto" if source.pixels is None else source.pixels.shape[1:3]
     channels = 1 if source.pixels is not None and source.pixels.shape[3] == 1 else 3
     # VGG's usual size is the classic 64, lengthened for long images.
-    wanted = {"model": "vgg", "size": size or own_size, "channels": channels}
+    wanted = {"model": "vgg", "size": size or own_size, "channels": channels, "pixel_range": checked.get("pixel_range", "auto")}
     return Dataset(source.decode(wanted, reporter), source)

@@ -1,5 +1,6 @@
 """Pictures from files, arrays, tensors and PIL images, as uint8 pixels."""
 
+import functools
 import os
 import warnings
 from contextlib import suppress
@@ -12,22 +13,35 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from imgnet._native import core
+from imgnet.data.formats import tiff
 from imgnet.errors import ImgnetError, UsageError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Picture: TypeAlias = StrPath | NDArray[Any] | torch.Tensor | Image.Image
 
+NO_RANGE = (0.0, 0.0)
 # Pillow would hand EPS to Ghostscript, so its formats are named.
-PILLOW_FORMATS = ("AVIF", "BMP", "GIF", "JPEG2000", "PPM", "PSD", "TIFF", "WEBP", "TGA")
+PILLOW_FORMATS = ("AVIF", "BMP", "GIF", "HEIF", "JPEG2000", "PPM", "PSD", "TIFF", "WEBP", "TGA")
 
 
-def read_image(path: StrPath) -> NDArray[np.uint8]:
-    """The picture as a height x width x 3 RGB array: upright, with transparency on white."""
-    return core.read_image(path).numpy()
+def read_image(path: StrPath, *, pixel_range: tuple[float, float] = NO_RANGE) -> NDArray[np.uint8]:
+    """The picture as a height x width x 3 RGB array: upright, with transparency on white.
+
+    `pixel_range` is black and white, in a file of more than 8 bits; by default, its type's whole range.
+    """
+    return core.read_image(path, pixel_range).numpy()
+
+
+@functools.cache
+def _add_heic_to_pillow() -> None:
+    import pi_heif
+
+    pi_heif.register_heif_opener()
 
 
 def stored_layout(path: Path) -> tuple[int, int, int]:
     """A file's width, height and EXIF orientation, before it is turned upright."""
+    _add_heic_to_pillow()
     try:
         with (
             warnings.catch_warnings(action="ignore"),
@@ -39,33 +53,44 @@ def stored_layout(path: Path) -> tuple[int, int, int]:
             return *image.size, 1
     except Exception:  # the core has the last word on whether it can be read
         with suppress(ImgnetError):
-            height, width, _ = core.read_image(path).shape
+            height, width, _ = core.read_image(path, (0, 1)).shape
             return width, height, 1
         return 1 << 16, 1 << 16, 1
 
 
 def decode_with_pillow(path: Path) -> torch.Tensor | str:
     """For the core, which reads only JPEG and PNG: the pixels, or why there are none."""
+    _add_heic_to_pillow()
     try:
+        if (pixels := tiff.read_if_unusual(path)) is not None:
+            return _as_tensor(pixels)
         with Image.open(path, formats=PILLOW_FORMATS) as image:
             if image.width * image.height > core.MAX_IMAGE_PIXELS:
                 return f"{image.width} x {image.height} pixels, over the limit"
-            return pixels_of(image)
+            return _as_tensor(_from_pillow(image))
+    except ImgnetError as error:
+        return str(error)
     except UnidentifiedImageError:
         return "not an image in a known format"
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         return f"an image that Pillow cannot read ({error})"
 
 
-def pixels_of(picture: NDArray[Any] | torch.Tensor | Image.Image) -> torch.Tensor:
-    """One picture as uint8 height x width x channels, with alpha if it has any."""
+def _as_tensor(pixels: NDArray[Any]) -> torch.Tensor:
+    """A file's values, which only a range can turn into bytes."""
+    kind = pixels.dtype.type if pixels.dtype.type in (np.uint8, np.uint16) else np.float32
+    return torch.from_numpy(np.array(np.atleast_3d(pixels), kind, order="C"))
+
+
+def pixels_of(picture: NDArray[Any] | torch.Tensor | Image.Image, pixel_range: tuple[float, float] = NO_RANGE) -> torch.Tensor:
+    """One picture as height x width x channels, with alpha if it has any."""
     if isinstance(picture, Image.Image):
-        return batch_of(_from_pillow(picture)[None], channels_last=True)[0]
-    return batch_of(_to_numpy(picture)[None])[0]
+        return batch_of(_from_pillow(picture)[None], True, pixel_range)[0]
+    return batch_of(_to_numpy(picture)[None], False, pixel_range)[0]
 
 
-def batch_of(pictures: object, channels_last: bool = False) -> torch.Tensor:
-    """Pictures of one size as uint8 N x height x width x channels."""
+def batch_of(pictures: object, channels_last: bool = False, pixel_range: tuple[float, float] = NO_RANGE) -> torch.Tensor:
+    """Pictures of one size as N x height x width x channels: uint8, or deeper values for the core to scale."""
     array = _to_numpy(pictures)
     if array.ndim == 3:
         array, channels_last = array[..., None], True
@@ -79,7 +104,7 @@ def batch_of(pictures: object, channels_last: bool = False) -> torch.Tensor:
         )
     with warnings.catch_warnings(action="ignore"):  # of read-only arrays, which the core only reads
         return torch.from_numpy(
-            np.ascontiguousarray(_to_bytes(array if last else array.transpose(0, 2, 3, 1)))
+            np.ascontiguousarray(_for_core(array if last else array.transpose(0, 2, 3, 1), pixel_range))
         )
 
 
@@ -101,17 +126,19 @@ def _from_pillow(image: Image.Image) -> NDArray[Any]:
     return np.asarray(upright.convert("RGBA" if upright.has_transparency_data else "RGB"))
 
 
-def _to_bytes(array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype == np.uint8:
-        return array
+def _for_core(array: NDArray[Any], pixel_range: tuple[float, float]) -> NDArray[Any]:
+    if array.dtype.type in (np.uint8, np.uint16):
+        return array.astype(array.dtype.type, copy=False)
     if array.dtype.kind not in "biuf":
         raise UsageError(
             f"an image must be a path, a PIL image or an array of numbers, not of {array.dtype}."
         )
     low, high = array.min(), array.max()
-    if array.dtype == np.uint16:
-        full = 65535
-    elif array.dtype.kind in "bf" and low >= 0 and high <= 1:
+    unit = array.dtype.kind in "bf" and low >= 0 and high <= 1
+    # Far from the model's own range, floats from 0 to 1 are an ordinary picture.
+    if pixel_range != NO_RANGE and not (unit and pixel_range[1] > 2):
+        return array.astype(np.float32)
+    if unit:
         full = 1
     elif array.dtype.kind in "iu" and low >= 0 and high <= 255:
         full = 255

@@ -14,7 +14,7 @@ from PIL import Image
 
 from imgnet import _base, twins
 from imgnet._native import core
-from imgnet.data.images import Picture, StrPath, pixels_of
+from imgnet.data.images import NO_RANGE, Picture, StrPath, pixels_of
 from imgnet.data.sources import Data, open_data
 from imgnet.errors import ImgnetError
 from imgnet.predicting.export import write_onnx
@@ -67,6 +67,7 @@ class Model:
         self.classes: list[str] = engine.classes
         sides = engine.preprocessing
         self.input_shape: tuple[int, int, int] = sides["channels"], sides["height"], sides["width"]
+        self.pixel_range: tuple[float, float] = tuple(sides.get("range", NO_RANGE))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (self.engine.to_bytes(), self._options, self._module)
@@ -105,7 +106,7 @@ class Model:
         """The N x C x H x W array that the network takes."""
         batches = [torch.empty(0, *self.input_shape)]
         for chunk in self._chunks(images):
-            pixels, errors, _ = core.read_images(chunk, self.input_shape, Reporter())
+            pixels, errors, _ = core.read_images(chunk, self.input_shape, Reporter(), self.pixel_range)
             for error in filter(None, errors):
                 raise ImgnetError(error)
             batches.append(self.engine.normalize(pixels))
@@ -117,10 +118,10 @@ class Model:
         """Accuracy, balanced accuracy, recall by class, loss and count on labelled data.
 
         Where the data has splits and none is named, its test split is scored, or else its validation split.
-        `options` are labels and label_column.
+        `options` say how the data is read: labels, label_column, exclude, class_level and class_pattern.
         """
         reporter = make_reporter(verbose)
-        dataset = open_data(data, reporter, self.classes, self.task, _base.check_options(options))
+        dataset = open_data(data, reporter, _base.check_options(options), [self.task], self.classes)
         return self.engine.evaluate(dataset, split, reporter)
 
     def to_torch(self) -> torch.nn.Module:
@@ -152,8 +153,9 @@ class Model:
             if isinstance(item, str | os.PathLike):
                 chunk.append(item)
             else:
+                pixels = pixels_of(item, self.pixel_range)
                 # A camera may fill one buffer again and again.
-                chunk.append(pixels := pixels_of(item) if single else pixels_of(item).clone())
+                chunk.append(pixels if single else pixels.clone())
                 size += pixels.numel()
             if len(chunk) == longest or size > CHUNK_BYTES:
                 yield chunk

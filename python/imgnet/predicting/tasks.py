@@ -18,6 +18,10 @@ def _class_probabilities(scores: Tensor) -> tuple[Tensor, ...]:
     return (scores.softmax(1),)
 
 
+def _tag_probabilities(logits: Tensor) -> tuple[Tensor, ...]:
+    return (logits.sigmoid(),)
+
+
 def _object_probabilities_and_box(outputs: tuple[Tensor, Tensor]) -> tuple[Tensor, ...]:
     scores, boxes = outputs
     return scores.softmax(1)[:, :-1], boxes
@@ -25,5 +29,6 @@ def _object_probabilities_and_box(outputs: tuple[Tensor, Tensor]) -> tuple[Tenso
 
 TASKS = {
     "classify": Task(("probabilities",), _class_probabilities, has_heat_maps=True),
+    "tag": Task(("probabilities",), _tag_probabilities, has_heat_maps=False),
     "detect": Task(("probabilities", "boxes"), _object_probabilities_and_box, has_heat_maps=False),
 }

@@ -10,7 +10,7 @@ import jinja2
 
 from imgnet import _base
 from imgnet._native import core
-from imgnet.data.images import StrPath
+from imgnet.data.images import NO_RANGE, StrPath
 from imgnet.errors import ImgnetError
 from imgnet.own_files import check_replaceable, start_of
 from imgnet.predicting.model import Model, load
@@ -43,7 +43,7 @@ def write_report_of(
     metrics = json.loads(file.read_bytes()) if (file := folder / "metrics.json").exists() else {}
     history = read_history(folder)
     class_counts = ClassCounts(folder)
-    album = Album(source, class_counts.root)
+    album = Album(source, class_counts.root, config.get("pixel_range", NO_RANGE))
     split, scored = read_scored(folder, model, album)
     scores = (
         Scores(scored, class_counts.classes, metrics.get("independent", {}).get(split)) if scored else None

@@ -20,8 +20,8 @@ _ROW_NAME = re.compile(r"(.*)\[(\d+)\]")
 
 
 class Album:
-    def __init__(self, source: core.Dataset | None, root: str) -> None:
-        self._root = root
+    def __init__(self, source: core.Dataset | None, root: str, pixel_range: Sequence[float]) -> None:
+        self._root, self._range = root, pixel_range
         self._given = None if source is None else source.pixels
         self._opened: dict[str, torch.Tensor | None] = {}
 
@@ -37,7 +37,7 @@ class Album:
 
     def read(self, paths: Sequence[str], shape: Sequence[int]) -> tuple[torch.Tensor, dict[str, list[int]]]:
         """The pixels of those distinct paths that are still there, and each one's own width and height."""
-        pixels, errors, sizes = core.read_images([self.source_of(path) for path in paths], shape, Reporter())
+        pixels, errors, sizes = core.read_images([self.source_of(path) for path in paths], shape, Reporter(), self._range)
         there = [i for i, error in enumerate(errors) if not error]
         return pixels[there], {paths[i]: sizes[i] for i in there}
 

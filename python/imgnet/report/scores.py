@@ -99,7 +99,7 @@ def read_scored(run: Path, model: Model | None, album: Album) -> tuple[str, list
         by_split[split], model.predict_each(album.source_of(row.path) for row in by_split[split]), strict=True
     )
     return split, [
-        Scored(row.path, row.label, found.label or "", found.confidence)
+        Scored(row.path, row.label, ";".join(sorted(found.tags)) or found.label or "", found.confidence)
         for row, found in results
         if isinstance(found, Prediction)
     ]

@@ -17,12 +17,11 @@ from imgnet._native import core
 from imgnet.data.images import StrPath
 from imgnet.data.sources import Data, open_data
 from imgnet.errors import ImgnetError, UsageError
-from imgnet.options import DECLARATIONS, option_layers
+from imgnet.options import DECLARATIONS, READING_OPTIONS, option_layers
 from imgnet.own_files import check_replaceable
 from imgnet.progress import Relay, Reporter, make_reporter
 from imgnet.training import weights
 from imgnet.training.sweep_results import Sweep, check_results_replaceable
-from imgnet.training.train import wanted_task
 
 __all__ = ["Sweep", "sweep"]
 
@@ -50,12 +49,12 @@ def sweep(
     settings = _combinations(vary)
     merged = [_base.merge_options([*layers, setting]) for setting in settings]
     base = {name: value for layer in layers for name, value in _base.check_options(layer).items()}
-    if fixed := {"labels", "label_column", "group"} & vary.keys():
+    if fixed := {*READING_OPTIONS, "pixel_range"} & vary.keys():
         raise UsageError(f"{min(fixed)} says how the data is read, which a sweep does once: it cannot vary.")
     if repeats < 1:
         raise UsageError(f"repeats must be at least 1, not {repeats}.")
     reporter = make_reporter(verbose)
-    source = open_data(data, reporter, task=wanted_task(merged[0]), options=merged[0])
+    source = open_data(data, reporter, merged[0], core.possible_tasks(merged[0]))
     plan = {
         "data": source.fingerprint(),
         "options": {name: base[name] for name in base if name not in MAY_CHANGE},

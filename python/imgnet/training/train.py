@@ -38,7 +38,8 @@ def train_cpp(
 ) -> Run:
     """Train on a folder of images, exactly as `dogscats_train` does. `options` override the `config` file."""
     merged = _base.merge_options(option_layers(None, config, options))
-    dataset = core.open_folder(data, _saved_options(out, resume) or merged, [])
+    reading = _saved_options(out, resume) or merged
+    dataset = core.open_folder(data, reading, [], core.possible_tasks(reading), None)
     return _run(dataset, merged, out, resume, make_reporter(verbose), core.ProcessGroup())
 
 
@@ -97,11 +98,6 @@ def train(
     return run
 
 
-def wanted_task(options: dict[str, Any]) -> str | None:
-    """None where that is left to the data."""
-    return None if "weights" in options and "model" not in options else core.task_of_model(options)
-
-
 def _saved_options(out: StrPath | None, resume: bool) -> dict[str, Any]:
     """Those of the run that is to be resumed, if there is one."""
     return core.saved_options(out) if resume and out is not None else {}
@@ -118,7 +114,7 @@ def _data_and_options(
         return dataset, _base.merge_options([_base.read_options(RECIPES / f"{name}.json"), given])
     # The core checks a resumed run's options against those that it was started with.
     merged = given if saved and len(layers) == 1 else _base.merge_options(layers)
-    return open_data(data, reporter, task=wanted_task(saved or merged), options=saved or merged), merged
+    return open_data(data, reporter, saved or merged, core.possible_tasks(saved or merged)), merged
 
 
 def _run(
