@@ -7,7 +7,8 @@
 #
 # The GPU machine needs g++, CMake, Ninja, and a Python with torch, scikit-build-core, NumPy, Pillow,
 # matplotlib, requests, rich, typer, huggingface_hub, lxml, PyYAML, pytest, pytest-xdist, hypothesis,
-# safetensors, timm, Jinja2, onnxscript, onnxruntime and tensorboard. The rest is carried.
+# safetensors, timm, Jinja2, onnxscript, onnxruntime and tensorboard, and PyAV for the video tests. The rest is carried;
+# GPU_PYTHON is the version of that Python.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 kit=$PWD/.offline
@@ -16,6 +17,8 @@ python=${PYTHON:-python3}
 pack() {
   mkdir -p "$kit/include" "$kit/lib"
   "$python" -m pip download --quiet --no-deps --dest "$kit/wheels" nlohmann-json pooch platformdirs
+  "$python" -m pip download --quiet --no-deps --dest "$kit/wheels" --only-binary :all: \
+    --python-version "${GPU_PYTHON:-3.12}" tifffile pi-heif
   local arch
   arch=$(g++ -print-multiarch)
   cp -L /usr/include/{jpeglib,jerror,jmorecfg,png,pngconf,pnglibconf,zlib,zconf}.h "/usr/include/$arch/jconfig.h" "$kit/include"

@@ -1,8 +1,13 @@
 // One libFuzzer program for the parsers that imgnet wrote in C++. IMGNET_FUZZ picks one.
 #include <cstdlib>
+#include <map>
+#include <sstream>
 
 #include "base/csv.h"
 #include "base/errors.h"
+#include "base/json_lines.h"
+#include "base/text.h"
+#include "data/label_cells.h"
 #include "image/orientation.h"
 #include "store/safetensors.h"
 
@@ -30,13 +35,40 @@ void fuzz_csv(std::string_view bytes) {
   }
 }
 
+void fuzz_json_lines(std::string_view bytes) {
+  const imgnet::CsvTable table = imgnet::parse_json_lines(bytes);
+  for (const imgnet::CsvRow& row : table.rows) {
+    if (row.cells.size() > table.rows.front().cells.size()) std::abort();
+  }
+}
+
+// Each line is a cell.
+void fuzz_label_cells(std::string_view bytes) {
+  std::vector<std::string> cells;
+  std::istringstream lines{std::string(bytes)};
+  for (std::string line; std::getline(lines, line);) cells.push_back(line);
+  const imgnet::LabelCells column(cells, "labels", false);
+  for (const std::string& cell : cells) {
+    for (const std::string& label : column.labels_in(cell)) {
+      if (label.empty() || label.size() > cell.size()) std::abort();
+      imgnet::folded_name(label);
+    }
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const std::string parser = std::getenv("IMGNET_FUZZ");
+  static const auto parser = std::map<std::string, void (*)(std::string_view)>{
+      {"safetensors", fuzz_safetensors},
+      {"exif", fuzz_exif},
+      {"csv", fuzz_csv},
+      {"jsonl", fuzz_json_lines},
+      {"cells",
+       fuzz_label_cells}}.at(std::getenv("IMGNET_FUZZ"));
   const std::string_view bytes(reinterpret_cast<const char*>(data), size);
   try {
-    (parser == "safetensors" ? fuzz_safetensors : parser == "exif" ? fuzz_exif : fuzz_csv)(bytes);
+    parser(bytes);
   } catch (const imgnet::Error&) {  // a refusal is a right answer
   }
   return 0;

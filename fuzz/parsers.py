@@ -5,13 +5,19 @@ import os
 import sys
 import tempfile
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import atheris
 import numpy as np
-from imgnet.data.formats import amat, cifar
+from imgnet.data import boxes
+from imgnet.data.formats import amat, box_tables, cifar, coco, voc, yolo, yolo_description
 from imgnet.errors import ImgnetError
+from PIL import Image
+
+BOX_FILES = {"voc": "a.xml", "yolo": "a.txt", "yaml": "data.yaml", "coco": "boxes.json", "table": "boxes.csv"}
 
 
 def fuzz_amat(content: bytes, folder: Path) -> None:
@@ -32,12 +38,30 @@ def fuzz_cifar(content: bytes, folder: Path) -> None:
     assert labels.max() < 10
 
 
+def fuzz_boxes(name: str, content: bytes, folder: Path) -> None:
+    if not (folder / "a.png").exists():
+        Image.new("RGB", (40, 30)).save(folder / "a.png")
+        (folder / "a.txt").write_text("0 0.5 0.5 0.2 0.2")
+    (folder / name).write_bytes(content)
+    for manifest in boxes.read_boxes(
+        folder, ["a.png"], [name, "a.txt"] if name == "data.yaml" else [name], None
+    ):
+        for label, (x0, y0, x1, y1), _ in manifest.entries[0].labels:
+            assert label.encode()
+            assert 0 <= x0 < x1 <= 1
+            assert 0 <= y0 < y1 <= 1
+
+
 def main() -> None:
     warnings.simplefilter("error", RuntimeWarning)
-    for module in (amat, cifar):
+    for module in (amat, cifar, boxes, box_tables, coco, voc, yolo, yolo_description):
         for _, function in inspect.getmembers(module, inspect.isfunction):
             atheris.instrument_func(function)
-    parser = {"amat": fuzz_amat, "cifar": fuzz_cifar}[os.environ["IMGNET_FUZZ"]]
+    parsers: dict[str, Callable[[bytes, Path], None]] = {
+        kind: partial(fuzz_boxes, name) for kind, name in BOX_FILES.items()
+    }
+    parsers |= {"amat": fuzz_amat, "cifar": fuzz_cifar}
+    parser = parsers[os.environ["IMGNET_FUZZ"]]
     with tempfile.TemporaryDirectory() as folder:
 
         def try_input(content: bytes) -> None:

@@ -28,8 +28,8 @@ def values_of(rule: dict[str, Any]) -> str:
 
 
 def fixed_values_of(rule: dict[str, Any]) -> str:
-    if rule["type"] in ("text", "names"):
-        return rule["type"] if rule["type"] == "text" else "a list of names"
+    if words := {"text": "text", "names": "a list of names", "texts": "a list of texts"}.get(rule["type"]):
+        return words
     if "choices" in rule:
         return ", ".join(f"`{choice}`" for choice in rule["choices"])
     return "`true`, `false`" if rule["type"] == "bool" else f"{rule['min']} to {rule['max']}"

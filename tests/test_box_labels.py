@@ -46,7 +46,9 @@ VOC_VARIANTS = {
     "a size from before a resize": voc_text([("cat", [2 * side for side in BOX])], 200, 100),
     "swapped corners": voc_text([("cat", (60, 45, 10, 5))], 100, 50),
     "a part": CLEAN.replace("<name>", "<part><name>paw</name><bndbox><xmin>1</xmin></bndbox></part><name>"),
-    "a difficult object first": voc_text([("mouse", (0, 0, 99, 49)), (" cat ", BOX)], 100, 50).replace("<name>mouse", "<difficult>1</difficult><name>mouse"),
+    "a difficult object first": voc_text([("mouse", (0, 0, 99, 49)), (" cat ", BOX)], 100, 50).replace(
+        "<name>mouse", "<difficult>1</difficult><name>mouse"
+    ),
     "a BOM and CRLF": b"\xef\xbb\xbf" + CLEAN.replace("><", ">\r\n<").encode(),
     "UTF-16": CLEAN.encode("utf-16"),
     "GB2312": ('\n<?xml version="1.0" encoding="GB2312"?><!--猫-->' + CLEAN).encode("gb2312"),
@@ -79,7 +81,10 @@ def test_voc_variants(variant):
         ("a.jpg", {"a.txt": YOLO.strip() + " 0.2 0.2 2 0 0 0", "classes.txt": "cat"}),
         ("a.jpg", {"a.jpg.txt": YOLO, "a.xml": CLEAN, "classes.txt": "cat"}),
         ("images/a.jpg", {"annotations/instances.json": json.dumps(COCO), "annotations/info.json": "{}"}),
-        ("a.jpg", {"boxes.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,100,50,cat,10,5,60,45"}),
+        (
+            "a.jpg",
+            {"boxes.csv": "filename,width,height,class,xmin,ymin,xmax,ymax\na.jpg,100,50,cat,10,5,60,45"},
+        ),
         ("a.jpg", {"boxes.csv": "label;x;y;w;h;image\r\ncat;0,1;0,1;0,5;0,8;a"}),
         ("a.jpg", {"boxes.csv": 'image_id,bbox,category\na,"[10, 5, 50.0, 40]",cat'}),
         ("a.jpg", {"boxes.csv": "a.jpg,10,5,60,45,cat"}),
@@ -188,16 +193,28 @@ def test_a_detector_asks_for_boxes():
 def test_every_object_is_read_and_image_sets_are_the_splits():
     two = voc_text([("mouse", (0, 0, 5, 5)), ("cat", BOX)], 100, 50)
     lists = {"train": "a", "val": "b", "trainval": "a\nb", "test": "c\r\n", "cat_train": "a 1\nb -1"}
-    files = {f"Annotations/{name}.xml": two for name in "abcd"} | {f"ImageSets/Main/{name}.txt": text for name, text in lists.items()}
+    files = {f"Annotations/{name}.xml": two for name in "abcd"} | {
+        f"ImageSets/Main/{name}.txt": text for name, text in lists.items()
+    }
     data = load(files, [f"JPEGImages/{name}.jpg" for name in "abcd"])
-    assert {name: [path.stem for path in part.paths] for name, part in data.splits.items()} == {"train": ["a"], "val": ["b"], "test": ["c"]}
+    assert {name: [path.stem for path in part.paths] for name, part in data.splits.items()} == {
+        "train": ["a"],
+        "val": ["b"],
+        "test": ["c"],
+    }
     assert data.objects[0] == [("cat", pytest.approx(SHARES)), ("mouse", pytest.approx([0, 0, 0.05, 0.1]))]
 
 
 def test_a_stale_path_and_nc_alone():
     files = {"data.yaml": "path: /home/me/sets/x\ntrain: /home/me/sets/x/first\nval: [second]\nnc: 1"}
-    data = load(files | {f"{name}/labels/a.txt": YOLO for name in ("first", "second")}, ["first/images/a.jpg", "second/images/a.jpg"])
-    assert {name: part.counts for name, part in data.splits.items()} == {"train": {"class_0": 1}, "val": {"class_0": 1}}
+    data = load(
+        files | {f"{name}/labels/a.txt": YOLO for name in ("first", "second")},
+        ["first/images/a.jpg", "second/images/a.jpg"],
+    )
+    assert {name: part.counts for name, part in data.splits.items()} == {
+        "train": {"class_0": 1},
+        "val": {"class_0": 1},
+    }
 
 
 def test_stray_labels_beside_images_without_one_are_never_background():
@@ -209,4 +226,7 @@ def test_stray_labels_beside_images_without_one_are_never_background():
 def test_formats_that_differ_stop_with_choices():
     with pytest.raises(imgnet.ImgnetError, match="several ways") as refusal:
         load({"a.xml": CLEAN, "a.txt": "0 0.8 0.8 0.1 0.1", "classes.txt": "dog"})
-    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [["cat"], ["dog"]]
+    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [
+        ["cat"],
+        ["dog"],
+    ]

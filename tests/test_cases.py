@@ -83,4 +83,7 @@ def test_the_cases_that_must_stop(cases):
     with pytest.raises(imgnet.ImgnetError, match="several ways") as refusal:
         imgnet.check("pets_names")
     readings = [imgnet.dataset("pets_names", **options) for options in advice_in(refusal.value)]
-    assert [data.counts for data in readings] == [{"disc": 6, "square": 6}, {"Round_Tabby": 12, "boxy_terrier": 12}]
+    assert [data.counts for data in readings] == [
+        {"disc": 6, "square": 6},
+        {"Round_Tabby": 12, "boxy_terrier": 12},
+    ]

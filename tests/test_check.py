@@ -61,7 +61,9 @@ def test_eval_scores_training_images_apart(trained, photos):
 
 @pytest.mark.parametrize("fault", ["one class", "lost class", "missed group"])
 def test_it_fails_where_training_would(fault):
-    data = write_images("data", ["cat/p1_a.png", "cat/p2_a.png", *(["dog/b.png"] if fault != "one class" else [])])
+    data = write_images(
+        "data", ["cat/p1_a.png", "cat/p2_a.png", *(["dog/b.png"] if fault != "one class" else [])]
+    )
     options = ["--group", r"^p\d"] if fault == "missed group" else []
     if fault == "lost class":
         (data / "dog/b.png").write_text("damaged")

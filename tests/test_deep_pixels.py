@@ -34,11 +34,20 @@ def test_one_range_keeps_the_contrast_in_every_interface(form):
         file.parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(values).save(file) if form.endswith("png") else tifffile.imwrite(file, values)
     model = imgnet.train("data", model="mlp", size="16x20", normalize="unit", epochs=5, batch_size=8).model
-    np.testing.assert_allclose(model.preprocess(files)[:, 0], [scene(number) for number in range(40)], atol=0.02)
+    np.testing.assert_allclose(
+        model.preprocess(files)[:, 0], [scene(number) for number in range(40)], atol=0.02
+    )
     np.testing.assert_array_equal(model.preprocess(arrays), model.preprocess(files))
     assert model.evaluate("data")["unseen"]["accuracy"] == 1
     model.save("moved.safetensors")
-    row = json.loads(run(*PREDICTORS["binary" if form.endswith("png") else "imgnet"], "moved.safetensors", files[0], "--json").stdout)
+    row = json.loads(
+        run(
+            *PREDICTORS["binary" if form.endswith("png") else "imgnet"],
+            "moved.safetensors",
+            files[0],
+            "--json",
+        ).stdout
+    )
     assert row["confidence"] == pytest.approx(model.predict(arrays[0])[0].confidence, abs=1e-5)
 
 
@@ -59,9 +68,13 @@ def test_bands_pages_and_white_as_zero():
     tifffile.imwrite("turned.tif", 257 * np.rot90(colours).astype(np.uint16), extratags=[(274, "H", 1, 6)])
     for name in ("planes", "pages", "infrared", "compressed", "turned"):
         np.testing.assert_array_equal(imgnet.read_image(f"{name}.tif"), colours, name)
-    tifffile.imwrite("negative.tif", 257 * (255 - colours[..., 0].astype(np.uint16)), photometric="miniswhite")
+    tifffile.imwrite(
+        "negative.tif", 257 * (255 - colours[..., 0].astype(np.uint16)), photometric="miniswhite"
+    )
     np.testing.assert_array_equal(imgnet.read_image("negative.tif")[..., 0], colours[..., 0])
     for planes, cause in [(None, "13 pages"), ("separate", "13 bands")]:
-        tifffile.imwrite("many.tif", np.zeros((13, 6, 9), np.uint16), photometric="minisblack", planarconfig=planes)
+        tifffile.imwrite(
+            "many.tif", np.zeros((13, 6, 9), np.uint16), photometric="minisblack", planarconfig=planes
+        )
         with pytest.raises(imgnet.ImgnetError, match=cause):
             imgnet.read_image("many.tif")

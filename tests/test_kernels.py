@@ -204,7 +204,10 @@ def test_a_packed_convolution_and_its_epilogue(
 @given(rows=st.integers(1, 70), depth=st.integers(1, 300), columns=st.integers(1, 150))
 def test_matrix_product(instruction_set, rows, depth, columns):
     generator = torch.Generator().manual_seed(0)
-    left, right = (torch.randint(-3, 4, shape, generator=generator).float() for shape in ((rows, depth), (depth, columns)))
+    left, right = (
+        torch.randint(-3, 4, shape, generator=generator).float()
+        for shape in ((rows, depth), (depth, columns))
+    )
     torch.testing.assert_close(core.matrix_product(left, right), left @ right, rtol=0, atol=0)
 
 
@@ -218,5 +221,7 @@ def test_batch_norm(instruction_set, sizes, training, activation):
     images = torch.randn(sizes, generator=generator).contiguous(memory_format=torch.channels_last)
     weight, bias, mean, variance = torch.rand(4, sizes[1], generator=generator) + 0.5
     expected = functional.batch_norm(images, mean.clone(), variance.clone(), weight, bias, training)
-    actual = core.batch_norm(images, weight, bias, mean, variance, training, getattr(core.Activation, activation))
+    actual = core.batch_norm(
+        images, weight, bias, mean, variance, training, getattr(core.Activation, activation)
+    )
     torch.testing.assert_close(actual, ACTIVATIONS[activation](expected), rtol=1e-3, atol=1e-3)

@@ -66,7 +66,10 @@ def test_a_table_as_people_save_it(text):
         (CLEAN.replace("dog", "hündin").encode("cp1252"), "line 3, is not UTF-8"),
         (CLEAN.replace("dog", '"dog'), "quote in line 3"),
         (CLEAN.replace(".jpg", "x.jpg"), "no column of .* names the images"),
-        (each_row(lambda n, name, label: f"{name},{label},x" if n else "id,kind,mood"), "--label-column kind"),
+        (
+            each_row(lambda n, name, label: f"{name},{label},x" if n else "id,kind,mood"),
+            "--label-column kind",
+        ),
         (
             each_row(lambda n, name, label: f"{name},{label},{['split', 'train', 'later'][min(n, 2)]}"),
             "line 3.*later",
@@ -129,7 +132,10 @@ def test_a_table_that_contradicts_the_folders_stops_with_choices():
     files = ["cat/0.jpg", "cat/1.jpg", "dog/2.jpg", "dog/3.jpg"]
     with pytest.raises(imgnet.ImgnetError, match="several ways") as refusal:
         read("id,label\n0,x\n1,y\n2,x\n3,y\n", files)
-    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [["cat", "dog"], ["x", "y"]]
+    assert [imgnet.dataset("data", **options).classes for options in advice_in(refusal.value)] == [
+        ["cat", "dog"],
+        ["x", "y"],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -139,7 +145,13 @@ def test_a_table_that_contradicts_the_folders_stops_with_choices():
         *(("labels.csv", f'id,label\n1,a\n2,b\n3,"a{mark}b"\n4,\n') for mark in (";", "|", " ", ",", ", ")),
         ("labels.csv", "id,label\n1,['a']\n2,['b']\n3,\"['b', 'a']\"\n4,[]\n"),
         ("labels.csv", "id,a,b\n1,1,0\n2,0,1\n3,1,1\n4,0,0\n"),
-        ("metadata.jsonl", "".join(json.dumps({"file_name": f"{n}.jpg", "labels": list(tags)}) + "\n" for n, tags in enumerate(["a", "b", "ab", ""], 1))),
+        (
+            "metadata.jsonl",
+            "".join(
+                json.dumps({"file_name": f"{n}.jpg", "labels": list(tags)}) + "\n"
+                for n, tags in enumerate(["a", "b", "ab", ""], 1)
+            ),
+        ),
     ],
 )
 def test_several_labels_are_tags(name, text):
@@ -157,7 +169,9 @@ def test_a_rare_second_label_is_not_taken_for_tags():
     assert len(imgnet.dataset("data", task="classify")) == 29
 
 
-@pytest.mark.parametrize(("labels", "classes"), [("EU NA SA", "EU NA SA"), ("cat NA dog", "cat dog"), ("0 NA 1", "0 1")])
+@pytest.mark.parametrize(
+    ("labels", "classes"), [("EU NA SA", "EU NA SA"), ("cat NA dog", "cat dog"), ("0 NA 1", "0 1")]
+)
 def test_na_is_a_class_unless_it_is_plainly_a_gap(labels, classes):
     rows = "".join(f"{n}.jpg,{label}\n" for n, label in enumerate(labels.split()))
     assert " ".join(read(rows, ["0.jpg", "1.jpg", "2.jpg"]).values()) == classes

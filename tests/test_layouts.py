@@ -43,11 +43,17 @@ def layout(data):
             {"train": BOTH, "val": {"cat": 0, "dog": 2}},
         ),
         (["bus/a.png", "train/b.png"], {"train": {"bus": 1, "train": 1}}),
-        ([*within("GTSRB/Final_Training/Images"), *within("GTSRB/Final_Test/Images")], {"train": BOTH, "test": BOTH}),
+        (
+            [*within("GTSRB/Final_Training/Images"), *within("GTSRB/Final_Test/Images")],
+            {"train": BOTH, "test": BOTH},
+        ),
         ([*within("obj_train_data"), *within("obj_valid_data")], {"train": BOTH, "val": BOTH}),
         ([*within("birds_train"), *within("birds_test")], {"train": BOTH, "test": BOTH}),
         ([*within("train"), *within("dev")], {"train": BOTH, "val": BOTH}),
-        (["cat/train/a.png", "dog/train/b.png", "cat/test/c.png", "dog/test/d.png"], {"train": BOTH, "test": BOTH}),
+        (
+            ["cat/train/a.png", "dog/train/b.png", "cat/test/c.png", "dog/test/d.png"],
+            {"train": BOTH, "test": BOTH},
+        ),
         ([*within("fold_0"), *within("fold_1")], {"train": {"cat": 2, "dog": 2}}),
         ([*within("2019"), *within("2020")], {"train": {"cat": 2, "dog": 2}}),
         ([f"{name}/{year}/a.png" for name in BOTH for year in (2019, 2020)], {"train": {"cat": 2, "dog": 2}}),
@@ -57,8 +63,14 @@ def layout(data):
         (["bullet_train/a.png", "test_tube/b.png"], {"train": {"bullet_train": 1, "test_tube": 1}}),
         (["mask/1.png", "mask/2.png", "no_mask/1.png"], {"train": {"mask": 2, "no_mask": 1}}),
         (["cat/1.png", "cat/1.jpg", "dog/1.png"], {"train": {"cat": 2, "dog": 1}}),
-        ([f"data/{name}/{n}.png" for name in BOTH for n in range(5)] + ["docs/cover.png"], {"train": {"cat": 5, "dog": 5}}),
-        (["caf\u00e9/a.png", "caf\u00e9/b.png", "Cafe\u0301/c.png", "tea/d.png"], {"train": {"caf\u00e9": 3, "tea": 1}}),
+        (
+            [f"data/{name}/{n}.png" for name in BOTH for n in range(5)] + ["docs/cover.png"],
+            {"train": {"cat": 5, "dog": 5}},
+        ),
+        (
+            ["caf\u00e9/a.png", "caf\u00e9/b.png", "Cafe\u0301/c.png", "tea/d.png"],
+            {"train": {"caf\u00e9": 3, "tea": 1}},
+        ),
         (["a/1.png", "A/2.png"], {"train": {"A": 1, "a": 1}}),
         ([*PAIR, "cat/._a.png", "__MACOSX/cat/a.png", ".ipynb_checkpoints/a.png"], {"train": BOTH}),
     ],
@@ -205,7 +217,10 @@ def numbered(*folders):
 @pytest.mark.parametrize(
     ("files", "readings"),
     [
-        (numbered("fruit/apple", "fruit/pear", "veg/kale", "veg/leek"), ["fruit veg", "apple kale leek pear"]),
+        (
+            numbered("fruit/apple", "fruit/pear", "veg/kale", "veg/leek"),
+            ["fruit veg", "apple kale leek pear"],
+        ),
         (numbered("north/cat", "north/dog", "south/cat", "south/dog"), ["north south", "cat dog"]),
         (numbered("101/0", "101/1", "102/0", "102/1"), ["101 102", "0 1"]),
         (
@@ -220,12 +235,17 @@ def test_a_layout_in_doubt_stops_with_choices_that_work(files, readings):
     data = write_images("data", files)
     with pytest.raises(imgnet.ImgnetError, match="does not guess") as refusal:
         imgnet.train(data)
-    assert [" ".join(imgnet.dataset(data, **options).classes) for options in advice_in(refusal.value)] == readings
+    assert [
+        " ".join(imgnet.dataset(data, **options).classes) for options in advice_in(refusal.value)
+    ] == readings
 
 
 @pytest.mark.parametrize("program", COMMANDS)
 def test_the_options_settle_a_layout_in_every_command(program):
-    data = write_images("data", [*numbered("north/cat", "north/dog", "south/cat", "south/dog", "old/fox"), "north/cat/x_small.png"])
+    data = write_images(
+        "data",
+        [*numbered("north/cat", "north/dog", "south/cat", "south/dog", "old/fox"), "north/cat/x_small.png"],
+    )
     options = ["--class-level", "2", "--exclude", "old/", "--exclude", "*_small.*"]
     assert cli("check", data).returncode == 1
     assert "8 images of 2 classes" in cli("check", data, *options).stdout
@@ -234,7 +254,14 @@ def test_the_options_settle_a_layout_in_every_command(program):
 
 
 @pytest.mark.parametrize(
-    "mask", ["{name}/{n}_mask.png", "{name}/{n}_mask_1.jpg", "{name}/{n}.png", "{name}/masks/{n}.png", "SegmentationClass/{n}.png"]
+    "mask",
+    [
+        "{name}/{n}_mask.png",
+        "{name}/{n}_mask_1.jpg",
+        "{name}/{n}.png",
+        "{name}/masks/{n}.png",
+        "SegmentationClass/{n}.png",
+    ],
 )
 def test_masks_are_left_out(mask):
     for n, name in enumerate(["cat", "dog"] * 3):

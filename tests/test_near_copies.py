@@ -33,7 +33,10 @@ def test_they_are_found_and_nothing_else_is(change):
     for number in range(30):
         for step in range(4):
             save(CHANGES[change](view(number), step), f"data/{'ab'[number % 2]}/{step}-{number}.jpg")
-    sets = [{image["path"].rpartition("-")[2] for image in images} for images in imgnet.check("data")["near_copies"]]
+    sets = [
+        {image["path"].rpartition("-")[2] for image in images}
+        for images in imgnet.check("data")["near_copies"]
+    ]
     assert sorted(map(len, sets)) == [1] * 30
     rows = read_csv(imgnet.train("data", **QUICK).path / "split.csv")
     assert len({(row["path"].rpartition("-")[2], row["split"]) for row in rows}) == 30

@@ -30,7 +30,9 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tagger(data, tmp_path_factory):
-    return imgnet.train(data, label_column=TAGS, out=tmp_path_factory.mktemp("tagger"), epochs=6, verbose=False)
+    return imgnet.train(
+        data, label_column=TAGS, out=tmp_path_factory.mktemp("tagger"), epochs=6, verbose=False
+    )
 
 
 def test_tags_are_learnt_and_scored(tagger, data):
@@ -47,7 +49,9 @@ def test_tags_are_learnt_and_scored(tagger, data):
     assert (scores["map"], scores["f1"]) == pytest.approx((np.mean(precisions), np.mean(f1s)), abs=1e-3)
     assert (tagger.model.task, scores["f1"] > 0.75) == ("tag", True)
     assert "mean average precision" in (tagger.path / "report.html").read_text()
-    assert tagger.model.evaluate(data, label_column=TAGS)["unseen"]["map"] == pytest.approx(scores["map"], abs=1e-3)
+    assert tagger.model.evaluate(data, label_column=TAGS)["unseen"]["map"] == pytest.approx(
+        scores["map"], abs=1e-3
+    )
 
 
 def test_every_interface_gives_the_same_tags(tagger, data):
@@ -62,13 +66,22 @@ def test_every_interface_gives_the_same_tags(tagger, data):
     lines = run(*PREDICTORS["binary"], tagger.path, *files, "--like=sample.csv").stdout.splitlines()
     assert [line.partition(",")[2].split() for line in lines[1:]] == [sorted(each.tags) for each in found]
     tagger.model.export("tags.onnx")
-    [exported] = onnxruntime.InferenceSession("tags.onnx").run(None, {"images": tagger.model.preprocess(files)})
+    [exported] = onnxruntime.InferenceSession("tags.onnx").run(
+        None, {"images": tagger.model.preprocess(files)}
+    )
     np.testing.assert_allclose(exported, [list(each.probabilities.values()) for each in found], atol=1e-3)
 
 
 def test_pretrained_weights_serve_and_the_run_resumes(data):
     save_file(settled_timm_model("resnet18").state_dict(), "start.safetensors")
-    options = {"weights": "start.safetensors", "label_column": TAGS, "size": 32, "epochs": 1, "device": "cpu", "report": False}
+    options = {
+        "weights": "start.safetensors",
+        "label_column": TAGS,
+        "size": 32,
+        "epochs": 1,
+        "device": "cpu",
+        "report": False,
+    }
     first, second = (imgnet.train(data, **options) for _ in range(2))
     assert first.history[0]["val_map"] > 0.6
     (second.path / "metrics.json").unlink()

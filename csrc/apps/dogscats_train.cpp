@@ -4,8 +4,8 @@
 #include "apps/console.h"
 #include "data/folder.h"
 #include "train/job.h"
-#include "train/run_folder.h"
 #include "train/planner.h"
+#include "train/run_folder.h"
 
 namespace imgnet {
 namespace {

@@ -94,7 +94,8 @@ char find_separator(std::string_view text) {
     return most;
   };
   const char usual = std::ranges::max(std::string_view("\t;,|"), {}, agreeing_rows);
-  // Titles and names hold spaces too, so these part the cells only where nothing else parts nearly as many rows.
+  // Titles and names hold spaces too, so these part the cells only where nothing else parts nearly as many
+  // rows.
   return agreeing_rows(' ') > 4 * std::max<int64_t>(0, agreeing_rows(usual)) ? ' ' : usual;
 }
 

@@ -25,8 +25,8 @@ std::string guarded(const std::string& cell);
 std::string unguarded(std::string cell);
 enum class Guards : uint8_t { removed, kept };
 
-// Takes commas, semicolons, tabs, bars or spaces, and any line ends. Cells are trimmed, and empty rows dropped. An
-// Error gives the cause alone.
+// Takes commas, semicolons, tabs, bars or spaces, and any line ends. Cells are trimmed, and empty rows
+// dropped. An Error gives the cause alone.
 CsvTable parse_csv(std::string_view text, Guards guards = Guards::removed);
 
 // One line of guarded cells.

@@ -29,7 +29,8 @@ CsvTable parse_json_lines(std::string_view text) {
   std::map<std::string, size_t> columns;
   for (int64_t line = 1; !text.empty(); ++line) {
     const std::string_view content = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(std::min(text.size(), content.size() + (text.substr(content.size()).starts_with("\r\n") ? 2 : 1)));
+    text.remove_prefix(
+        std::min(text.size(), content.size() + (text.substr(content.size()).starts_with("\r\n") ? 2 : 1)));
     if (content.size() > max_line_size) throw Error("line {} is over {} MiB", line, max_line_size >> 20);
     if (content.find_first_not_of(" \t") == std::string_view::npos) continue;
     const auto shallow = [&](int depth, Json::parse_event_t, Json&) {

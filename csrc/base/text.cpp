@@ -5,8 +5,8 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
-#include <numeric>
 #include <cstring>
+#include <numeric>
 
 #include "base/json.h"
 
@@ -45,7 +45,8 @@ std::string normal_name(const std::string& name) {
   std::string text = name;
   if (!is_ascii(name)) {
     UErrorCode status = U_ZERO_ERROR;
-    icu::UnicodeString letters = icu::Normalizer2::getNFCInstance(status)->normalize(icu::UnicodeString::fromUTF8(as_utf8(name)), status);
+    icu::UnicodeString letters = icu::Normalizer2::getNFCInstance(status)->normalize(
+        icu::UnicodeString::fromUTF8(as_utf8(name)), status);
     for (int32_t i = 0; i < letters.length(); ++i) {
       if (u_isUWhiteSpace(letters[i]) != 0) letters.setCharAt(i, u' ');
     }
@@ -60,7 +61,8 @@ std::string folded_name(const std::string& name) {
   const icu::UnicodeString letters = icu::UnicodeString::fromUTF8(normal_name(name));
   icu::UnicodeString folded;
   // Letter by letter, so that ß and ss stay apart.
-  for (int32_t i = 0; i < letters.length(); i = letters.moveIndex32(i, 1)) folded.append(u_foldCase(letters.char32At(i), U_FOLD_CASE_DEFAULT));
+  for (int32_t i = 0; i < letters.length(); i = letters.moveIndex32(i, 1))
+    folded.append(u_foldCase(letters.char32At(i), U_FOLD_CASE_DEFAULT));
   std::string text;
   return folded.toUTF8String(text);
 }
@@ -75,7 +77,9 @@ std::vector<std::string> words_of(const std::string& text, const char* separator
 }
 
 std::string shell_quoted(const std::string& text) {
-  const auto plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::strchr("_-./,", letter) != nullptr; };
+  const auto plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::strchr("_-./,", letter) != nullptr;
+  };
   if (std::ranges::all_of(text, plain)) return text;
   std::string quoted = "'";
   for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);

@@ -9,7 +9,8 @@ namespace imgnet {
 // Lower case for ASCII letters; other bytes stay.
 std::string lowercase(std::string_view text);
 
-// One form for names that differ only in their spaces or in how their accents are composed; and then also in letter case.
+// One form for names that differ only in their spaces or in how their accents are composed; and then also in
+// letter case.
 std::string normal_name(const std::string& name);
 std::string folded_name(const std::string& name);
 

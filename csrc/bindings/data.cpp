@@ -2,8 +2,8 @@
 #include "data/decoding.h"
 #include "image/codecs.h"
 #include "machine/hardware.h"
-#include "train/planner.h"
 #include "train/check.h"
+#include "train/planner.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -43,13 +43,14 @@ void register_data(py::module_& module) {
           [](const Dataset& self) { return list_of(self.notes, to_str) + list_of(self.warnings, to_str); })
       .def_readonly("pixels", &Dataset::pixels)
       .def_readonly("task", &Dataset::task)
-      .def("targets", [](const Dataset& self, size_t index) {
-        std::vector<std::pair<int64_t, Box>> counted;
-        for (const Target& target : self.samples.at(index).targets) {
-          if (target.label >= 0 && !target.ignored) counted.emplace_back(target.label, target.box);
-        }
-        return counted;
-      })
+      .def("targets",
+           [](const Dataset& self, size_t index) {
+             std::vector<std::pair<int64_t, Box>> counted;
+             for (const Target& target : self.samples.at(index).targets) {
+               if (target.label >= 0 && !target.ignored) counted.emplace_back(target.label, target.box);
+             }
+             return counted;
+           })
       .def("boxes", [](const Dataset& self) { return task_of(self).targets(self).boxes; })
       .def("labels", &Dataset::labels)
       .def("indices",
@@ -86,8 +87,7 @@ void register_data(py::module_& module) {
             return observed(reporter, [&](Observer& observer) {
               const Options options(values);
               const ScopedThreads threads(options.integer("threads"));
-              return decode(self, input_format(self, options), decode_with_pillow,
-                            observer);
+              return decode(self, input_format(self, options), decode_with_pillow, observer);
             });
           },
           "options"_a, "reporter"_a);
@@ -105,14 +105,15 @@ void register_data(py::module_& module) {
       "path"_a, "range"_a, without_gil());
   module.def(
       "read_images",
-      [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter, const std::array<double, 2>& range) {
+      [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter,
+         const std::array<double, 2>& range) {
         ReadImages images = observed(reporter, [&](Observer& observer) {
           const ScopedThreads threads(0);
-          return read_images(pictures, {{shape[0], shape[1], shape[2]}, {range[0], range[1]}}, decode_with_pillow, observer);
+          return read_images(pictures, {{shape[0], shape[1], shape[2]}, {range[0], range[1]}},
+                             decode_with_pillow, observer);
         });
         for (size_t i = 0; i < pictures.size(); ++i) {
-          if (!images.failures[i].empty())
-            images.failures[i] = unreadable(pictures[i], images.failures[i]);
+          if (!images.failures[i].empty()) images.failures[i] = unreadable(pictures[i], images.failures[i]);
         }
         return std::tuple(images.pixels, Json(images.failures), images.sizes);
       },

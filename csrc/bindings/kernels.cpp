@@ -1,11 +1,11 @@
 #include "bindings/bindings.h"
 #include "data/preprocessing.h"
+#include "kernels/batch_norm.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/convolve.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
 #include "train/planner.h"
-#include "kernels/batch_norm.h"
 
 namespace imgnet::bindings {
 

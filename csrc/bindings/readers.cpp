@@ -12,11 +12,14 @@ namespace {
 py::list as_names(const std::vector<std::string>& texts) {
   py::list names;
   for (const std::string& text : texts)
-    names.append(py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text))));
+    names.append(
+        py::reinterpret_steal<py::str>(PyUnicode_DecodeFSDefaultAndSize(text.data(), std::ssize(text))));
   return names;
 }
 
-std::string text_of(py::handle name) { return py::reinterpret_steal<py::bytes>(PyUnicode_EncodeFSDefault(name.ptr())); }
+std::string text_of(py::handle name) {
+  return py::reinterpret_steal<py::bytes>(PyUnicode_EncodeFSDefault(name.ptr()));
+}
 
 std::vector<std::string> texts_of(py::handle names) {
   std::vector<std::string> texts;
@@ -36,9 +39,11 @@ Manifest manifest_of(py::handle source) {
   for (const py::handle entry : source.attr("entries")) {
     manifest.entries.push_back({text_of(entry.attr("path")), {}, split_named(text_of(entry.attr("split")))});
     for (const py::handle label : entry.attr("labels"))
-      manifest.entries.back().labels.push_back({text_of(label.attr("name")), label.attr("box").cast<Box>(), label.attr("ignored").cast<bool>()});
+      manifest.entries.back().labels.push_back(
+          {text_of(label.attr("name")), label.attr("box").cast<Box>(), label.attr("ignored").cast<bool>()});
   }
-  for (const auto& [path, reason] : source.attr("skipped").cast<py::dict>()) manifest.skipped.push_back({text_of(path), text_of(reason)});
+  for (const auto& [path, reason] : source.attr("skipped").cast<py::dict>())
+    manifest.skipped.push_back({text_of(path), text_of(reason)});
   return manifest;
 }
 
@@ -57,19 +62,28 @@ struct OwnedIndex {
 void register_readers(py::module_& module) {
   py::class_<OwnedIndex>(module, "ImageIndex")
       .def(py::init<const py::list&>(), "images"_a)
-      .def("find", [](const OwnedIndex& self, const py::str& id, const py::str& beside) { return self.index.find(text_of(id), text_of(beside)); },
-           "id"_a, "beside"_a)
-      .def("read_table",
-           [](const OwnedIndex& self, const fs::path& path) {
-             const IdTable table = IdTable::read(path, self.index);
-             py::list rows;
-             for (const CsvRow& row : table.rows) rows.append(py::make_tuple(row.line, as_names(row.cells)));
-             return py::make_tuple(as_names(table.header), table.ids, rows);
-           },
-           "path"_a);
+      .def(
+          "find",
+          [](const OwnedIndex& self, const py::str& id, const py::str& beside) {
+            return self.index.find(text_of(id), text_of(beside));
+          },
+          "id"_a, "beside"_a)
+      .def(
+          "read_table",
+          [](const OwnedIndex& self, const fs::path& path) {
+            const IdTable table = IdTable::read(path, self.index);
+            py::list rows;
+            for (const CsvRow& row : table.rows) rows.append(py::make_tuple(row.line, as_names(row.cells)));
+            return py::make_tuple(as_names(table.header), table.ids, rows);
+          },
+          "path"_a);
   module.def("folded_name", [](const py::str& name) { return to_str(folded_name(text_of(name))); }, "name"_a);
-  module.def("split_in_name", [](const py::str& name) { return name_or_null(split_in_name(text_of(name))); }, "name"_a);
-  module.def("split_of_file_name", [](const fs::path& path) { return name_or_null(split_of_file_name(path)); }, "path"_a);
+  module.def(
+      "split_in_name", [](const py::str& name) { return name_or_null(split_in_name(text_of(name))); },
+      "name"_a);
+  module.def(
+      "split_of_file_name", [](const fs::path& path) { return name_or_null(split_of_file_name(path)); },
+      "path"_a);
   module.def(
       "splits_by_folder",
       [](const py::list& paths) {
@@ -78,7 +92,8 @@ void register_readers(py::module_& module) {
         return names;
       },
       "paths"_a);
-  module.def("possible_tasks", [](const Json& options) { return possible_tasks(Options(options)); }, "options"_a);
+  module.def(
+      "possible_tasks", [](const Json& options) { return possible_tasks(Options(options)); }, "options"_a);
   module.def(
       "open_folder",
       [](const fs::path& folder, const Json& options, const std::vector<std::string>& known_classes,
@@ -91,7 +106,8 @@ void register_readers(py::module_& module) {
           if (found.labels.empty() && !resolved.labels) return manifests;
           const HeldGil gil;
           try {
-            for (const py::handle manifest : readers(found.root, as_names(found.images), as_names(found.labels), resolved.labels))
+            for (const py::handle manifest :
+                 readers(found.root, as_names(found.images), as_names(found.labels), resolved.labels))
               manifests.push_back(manifest_of(manifest));
           } catch (const py::error_already_set& error) {
             if (!error.matches(py::module_::import("imgnet.errors").attr("ImgnetError"))) throw;
@@ -101,7 +117,8 @@ void register_readers(py::module_& module) {
         };
         const OtherReaders given = readers.is_none() ? OtherReaders() : others;
         const ReleasedGil release;
-        return open_folder(folder, reading, given ? FallbackDecoder(decode_with_pillow) : FallbackDecoder(), given);
+        return open_folder(folder, reading, given ? FallbackDecoder(decode_with_pillow) : FallbackDecoder(),
+                           given);
       },
       "folder"_a, "options"_a, "known_classes"_a, "tasks"_a, "readers"_a);
 }

@@ -84,7 +84,8 @@ void Dataset::warn(std::string text) {
 
 void Dataset::set_pixels(at::Tensor images) {
   pixels = std::move(images);
-  for (size_t i = 0; const uint64_t digest : image_digests(pixels.view(at::kByte))) samples[i++].digest = digest;
+  for (size_t i = 0; const uint64_t digest : image_digests(pixels.view(at::kByte)))
+    samples[i++].digest = digest;
 }
 
 std::vector<uint64_t> image_digests(const at::Tensor& images) {
@@ -115,8 +116,7 @@ std::string fingerprint(const Dataset& dataset, const Targets& targets) {
   for (const Sample& sample : dataset.samples) {
     hash = mix(hash, dataset.pixels.defined() ? sample.digest : size_and_time(sample.path));
     hash = mix(mix(hash, *label++), static_cast<uint64_t>(sample.split));
-    for (int64_t i = 0; i < values.size(1); ++i)
-      hash = mix(hash, std::bit_cast<uint32_t>(*value++));
+    for (int64_t i = 0; i < values.size(1); ++i) hash = mix(hash, std::bit_cast<uint32_t>(*value++));
   }
   return fmt::format("{} images of {} classes (hash {:016x})", dataset.samples.size(), dataset.classes.size(),
                      hash);

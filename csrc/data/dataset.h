@@ -32,15 +32,13 @@ struct Sample {
   std::string path;
   std::vector<Target> targets;  // the main one first; none for a background image
   Split split = Split::train;
-  uint64_t group = 0;   // shared by related images; 0 for none
-  uint64_t digest = 0;  // of its pixels, once there are any: equal for identical pictures
+  uint64_t group = 0;                      // shared by related images; 0 for none
+  uint64_t digest = 0;                     // of its pixels, once there are any: equal for identical pictures
   uint64_t near_copy = 0, look_alike = 0;  // each shared by such images; 0 for none
-  bool seen = false;    // it trained the weights at hand
+  bool seen = false;                       // it trained the weights at hand
 
   // Null if it has none.
-  const Target* main_target() const {
-    return targets.empty() ? nullptr : targets.data();
-  }
+  const Target* main_target() const { return targets.empty() ? nullptr : targets.data(); }
 };
 
 struct Skipped {
@@ -55,14 +53,14 @@ struct Dataset {
   std::vector<Sample> samples = {};
   std::vector<Skipped> skipped = {};
   std::vector<std::string> notes = {};  // what the user should know about how the data was read
-  // uint8, samples x height x width x channels; undefined until decoded, but for arrays, which may be uint16. To fit a head, float samples x
-  // features.
+  // uint8, samples x height x width x channels; undefined until decoded, but for arrays, which may be uint16.
+  // To fit a head, float samples x features.
   at::Tensor pixels = {};
   std::string layout = {};                 // where the labels came from, in a few words
   std::vector<std::string> warnings = {};  // the notes that bear on a score
   bool in_files = true;
   std::string task = "classify";  // the one that its labels are for
-  PixelRange range = {};  // by which the pixels were decoded
+  PixelRange range = {};          // by which the pixels were decoded
 
   // The class of the sample's main target, or else classes.size(), whose name is empty.
   int64_t label_of(const Sample& sample) const;

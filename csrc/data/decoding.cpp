@@ -32,7 +32,8 @@ void skip_failures(Dataset& dataset, const Failures& failures) {
   std::erase_if(dataset.samples, [](const Sample& sample) { return sample.path.empty(); });
 }
 
-Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder& fallback, Observer& observer) {
+Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder& fallback,
+               Observer& observer) {
   const ImageShape shape = format.shape;
   dataset.range = format.range;
   if (dataset.pixels.defined()) {

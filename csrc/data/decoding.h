@@ -5,7 +5,8 @@
 namespace imgnet {
 
 // The same data with pixels of that format. Unreadable files move to `skipped`; losing too many is an error.
-Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder& fallback, Observer& observer);
+Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder& fallback,
+               Observer& observer);
 
 // Throws if those files are too great a loss.
 void check_losses(const Dataset& dataset, const Failures& failures);

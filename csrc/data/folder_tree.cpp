@@ -28,7 +28,9 @@ struct Folder {
         own_images.push_back(images.front());
       } else {
         const std::string inner = images.front().substr(0, slash + 1);
-        taken = std::ranges::partition_point(images, [&](const std::string& image) { return image.starts_with(inner); }) - images.begin();
+        taken = std::ranges::partition_point(
+                    images, [&](const std::string& image) { return image.starts_with(inner); }) -
+                images.begin();
         children.emplace_back(inner, inner.substr(path.size(), slash - path.size()), images.first(taken));
       }
       images = images.subspan(taken);
@@ -50,9 +52,11 @@ bool is_named_as(const Folder& folder, const std::set<std::string>& words) {
 
 // Pictures about the data, or with no labels.
 bool is_aside(const Folder& folder) {
-  static const std::set<std::string> words{"doc", "docs", "assets", "figure", "figures", "figs", "media", "static", "sample", "samples",
-      "example", "examples", "demo", "screenshots", "results", "outputs", "plots", "notebooks", "readme", "unlabeled", "unlabelled",
-      "predict", "prediction", "pred", "extra", "img", "imgs", "images", "pics"};
+  static const std::set<std::string> words{
+      "doc",    "docs",      "assets",  "figure",    "figures",    "figs",        "media",      "static",
+      "sample", "samples",   "example", "examples",  "demo",       "screenshots", "results",    "outputs",
+      "plots",  "notebooks", "readme",  "unlabeled", "unlabelled", "predict",     "prediction", "pred",
+      "extra",  "img",       "imgs",    "images",    "pics"};
   return is_named_as(folder, words);
 }
 
@@ -68,7 +72,8 @@ class TreeReader {
  private:
   bool is_known(const Folder& folder) const { return known_.contains(folded_name(folder.name)); }
 
-  // Steps into folders that only wrap another, as in pets/pets/train. A cover picture beside it changes nothing.
+  // Steps into folders that only wrap another, as in pets/pets/train. A cover picture beside it changes
+  // nothing.
   const Folder& unwrap(const Folder& folder, bool stop_at_split, size_t* steps = nullptr) const {
     if (folder.children.size() != 1 || 20 * folder.own_images.size() > folder.count) return folder;
     const Folder& only = folder.children.front();
@@ -79,13 +84,17 @@ class TreeReader {
 
   bool has_classes(const Folder& folder) const {
     const Folder& inner = unwrap(folder, false);
-    const auto is_dotted = [&](const std::string& image) { return std::count(image.begin() + std::ssize(inner.path), image.end(), '.') > 1; };
-    return inner.children.size() > 1 || (inner.children.empty() && std::ranges::all_of(inner.own_images, is_dotted) && inner.count > 1 &&
-        inner.own_images.front().substr(0, inner.own_images.front().find('.', inner.path.size())) !=
-        inner.own_images.back().substr(0, inner.own_images.back().find('.', inner.path.size())));
+    const auto is_dotted = [&](const std::string& image) {
+      return std::count(image.begin() + std::ssize(inner.path), image.end(), '.') > 1;
+    };
+    return inner.children.size() > 1 ||
+           (inner.children.empty() && std::ranges::all_of(inner.own_images, is_dotted) && inner.count > 1 &&
+            inner.own_images.front().substr(0, inner.own_images.front().find('.', inner.path.size())) !=
+                inner.own_images.back().substr(0, inner.own_images.back().find('.', inner.path.size())));
   }
 
-  // "train" is a class of vehicles, unless it lies among other splits, or has classes of its own and most of the images.
+  // "train" is a class of vehicles, unless it lies among other splits, or has classes of its own and most of
+  // the images.
   bool holds_splits(const Folder& folder) {
     const std::vector<std::optional<Split>> splits = splits_of(folder);
     const auto train = std::ranges::find(splits, Split::train);
@@ -108,14 +117,16 @@ class TreeReader {
 
   std::vector<std::optional<Split>> splits_of(const Folder& folder) const {
     std::vector<std::optional<Split>> splits = folder.splits_of_children();
-    for (size_t i = 0; i < splits.size(); ++i) splits[i] = is_known(folder.children[i]) ? std::nullopt : splits[i];
+    for (size_t i = 0; i < splits.size(); ++i)
+      splits[i] = is_known(folder.children[i]) ? std::nullopt : splits[i];
     return splits;
   }
 
   // The first folder, at any depth, that has a training split beside another.
   const Folder* splits_within(const Folder& folder) const {
     const std::vector<std::optional<Split>> splits = splits_of(folder);
-    if (std::ranges::count(splits, Split::train) > 0 && std::ranges::count(splits, Split::val) + std::ranges::count(splits, Split::test) > 0)
+    if (std::ranges::count(splits, Split::train) > 0 &&
+        std::ranges::count(splits, Split::val) + std::ranges::count(splits, Split::test) > 0)
       return &folder;
     for (const Folder& child : folder.children) {
       if (const Folder* const found = splits_within(child)) return found;
@@ -125,7 +136,9 @@ class TreeReader {
 
   bool is_whole_data_set(const Folder& folder) const {
     const Folder* const holder = splits_within(folder);
-    return holder != nullptr && std::ranges::any_of(holder->children, [&](const Folder& child) { return split_in_name(child.name) && has_classes(child); });
+    return holder != nullptr && std::ranges::any_of(holder->children, [&](const Folder& child) {
+             return split_in_name(child.name) && has_classes(child);
+           });
   }
 
   void read(const Folder& outer) {
@@ -143,7 +156,8 @@ class TreeReader {
       collect(folder, {}, split, Split::train, tree_.parts.back().places);
       if (tree_.parts.back().places.empty()) tree_.parts.pop_back();
     }
-    if (std::ranges::all_of(folder.children, [&](const Folder& child) { return is_whole_data_set(child); })) return;
+    if (std::ranges::all_of(folder.children, [&](const Folder& child) { return is_whole_data_set(child); }))
+      return;
     for (const Folder& child : folder.children) {
       if (!is_whole_data_set(child)) continue;
       std::vector<std::string>& others = tree_.other_ways.emplace_back();
@@ -158,7 +172,8 @@ class TreeReader {
     if (folder.children.size() < 2) return nullptr;
     const Folder& main = *std::ranges::max_element(folder.children, {}, &Folder::count);
     if (10 * main.count < 9 * folder.count || !main.own_images.empty() || is_known(main)) return nullptr;
-    const bool rest_aside = std::ranges::all_of(folder.children, [&](const Folder& child) { return &child == &main || is_aside(child); });
+    const bool rest_aside = std::ranges::all_of(
+        folder.children, [&](const Folder& child) { return &child == &main || is_aside(child); });
     return rest_aside || is_whole_data_set(main) ? &main : nullptr;
   }
 
@@ -192,11 +207,13 @@ class TreeReader {
   }
 
   // With `wanted`, split folders are followed, and only the images of that split are taken.
-  void collect(const Folder& folder, const std::vector<std::string>& above, std::optional<Split> wanted, Split split,
-               std::vector<Place>& places) const {
-    for (size_t i = 0; i < folder.own_images.size() && wanted.value_or(split) == split; ++i) places.push_back({folder.own_images[i], above});
+  void collect(const Folder& folder, const std::vector<std::string>& above, std::optional<Split> wanted,
+               Split split, std::vector<Place>& places) const {
+    for (size_t i = 0; i < folder.own_images.size() && wanted.value_or(split) == split; ++i)
+      places.push_back({folder.own_images[i], above});
     const bool has_splits = wanted && splits_within(folder) == &folder;
-    const std::vector<std::optional<Split>> splits = has_splits ? splits_of(folder) : std::vector<std::optional<Split>>(folder.children.size());
+    const std::vector<std::optional<Split>> splits =
+        has_splits ? splits_of(folder) : std::vector<std::optional<Split>>(folder.children.size());
     for (size_t i = 0; i < splits.size(); ++i) {
       std::vector<std::string> folders = above;
       if (!splits[i]) folders.push_back(folder.children[i].name);
@@ -205,7 +222,9 @@ class TreeReader {
   }
 
   void leave_out(const Folder& folder, size_t count, const std::string& reason) {
-    if (count > 0) tree_.notes.push_back(fmt::format("left out the {} images in {}, which {}", count, (root_ / folder.path).string(), reason));
+    if (count > 0)
+      tree_.notes.push_back(fmt::format("left out the {} images in {}, which {}", count,
+                                        (root_ / folder.path).string(), reason));
   }
 
   fs::path root_;

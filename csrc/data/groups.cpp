@@ -58,7 +58,8 @@ Groups related_samples(const Dataset& dataset, LookAlikes look_alikes) {
     for (const uint64_t key : {sample.digest, sample.group, sample.near_copy}) join(key);
     if (look_alikes == LookAlikes::together) join(sample.look_alike);
     const std::string name = file_name(sample);
-    if (const size_t mark = name.find(".rf."); mark != std::string::npos) join(mix(hash_text(name.substr(0, mark)), dataset.label_of(sample)));
+    if (const size_t mark = name.find(".rf."); mark != std::string::npos)
+      join(mix(hash_text(name.substr(0, mark)), dataset.label_of(sample)));
   }
   return related.sets();
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/text.h"
-#include "image/reader.h"
 #include "base/json_lines.h"
+#include "base/text.h"
 #include "data/walk.h"
+#include "image/reader.h"
 
 namespace imgnet {
 namespace {
@@ -30,7 +30,7 @@ bool heads_ids(const std::string& cell) {
 struct IdColumn {
   size_t column = 0, images = 0;
   size_t first = SIZE_MAX;  // the first row that names an image
-  size_t file_names = 0;  // cells that end as an image's name does, whether it is there or not
+  size_t file_names = 0;    // cells that end as an image's name does, whether it is there or not
   bool named = false, only_numbers = true, counts_rows = true;
 };
 
@@ -64,7 +64,8 @@ IdColumn find_ids(const std::vector<CsvRow>& rows, size_t width, const ImageInde
   if (columns.empty()) return {};
   // Beside a column of file names, numbers are those of rows or tasks.
   const size_t file_names = std::ranges::max(columns, {}, &IdColumn::file_names).file_names;
-  for (IdColumn& each : columns) each.images = each.only_numbers && 2 * file_names > each.images ? 0 : each.images;
+  for (IdColumn& each : columns)
+    each.images = each.only_numbers && 2 * file_names > each.images ? 0 : each.images;
   const size_t most = std::ranges::max(columns, {}, &IdColumn::images).images;
   return std::ranges::max(columns, {}, [&](const IdColumn& each) {
     const bool many = 2 * each.images > most;

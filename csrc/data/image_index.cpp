@@ -36,7 +36,9 @@ uint64_t within(const std::string& folder, uint64_t key) { return mix(key, hash_
 
 // The greater, the better.
 std::pair<int64_t, int> closeness(const std::vector<std::string>& id, const std::vector<std::string>& file) {
-  const auto alike = [](const std::string& a, const std::string& b) { return folded_name(a) == folded_name(b); };
+  const auto alike = [](const std::string& a, const std::string& b) {
+    return folded_name(a) == folded_name(b);
+  };
   const int64_t folders =
       std::mismatch(id.begin() + 1, id.end(), file.begin() + 1, file.end(), alike).first - id.begin();
   const int64_t same_folders =
@@ -75,7 +77,8 @@ std::vector<std::string> ImageIndex::parts_meant_by(const std::string& id) const
   std::vector<std::string> parts = parts_of_id(id);
   if (parts.empty() || by_ending_.contains(key_of(parts[0]))) return parts;
   // A labelling tool's server puts eight hex digits and a dash before the name of an upload.
-  const bool uploaded = parts[0].find_first_not_of("0123456789abcdef") == 8 && parts[0][8] == '-' && parts[0].size() > 9;
+  const bool uploaded =
+      parts[0].find_first_not_of("0123456789abcdef") == 8 && parts[0][8] == '-' && parts[0].size() > 9;
   return uploaded ? std::vector{parts[0].substr(9)} : parts;
 }
 
@@ -86,7 +89,8 @@ std::span<const size_t> ImageIndex::candidates(const std::string& id) const {
   uint64_t key = key_of(parts[0]);
   for (size_t level = 1; by_ending_.contains(key); ++level) {
     // A folder that the data has must hold the image: its namesake elsewhere is another picture.
-    if (level > 1 || parts.size() == 1 || !folders_.contains(folded_name(parts[1]))) found = by_ending_.at(key);
+    if (level > 1 || parts.size() == 1 || !folders_.contains(folded_name(parts[1])))
+      found = by_ending_.at(key);
     if (level == parts.size()) break;
     key = within(parts[level], key);
   }

@@ -28,7 +28,9 @@ Namer at_level(int64_t level) {
   return [=](const Place& place) {
     const int64_t depth = std::ssize(place.folders);
     // A user may also have counted the wrappers.
-    const int64_t index = level < 0 ? depth + level : level > depth ? level - 1 - static_cast<int64_t>(place.wrappers) : level - 1;
+    const int64_t index = level < 0       ? depth + level
+                          : level > depth ? level - 1 - static_cast<int64_t>(place.wrappers)
+                                          : level - 1;
     return index >= 0 && index < depth ? place.folders[index] : "";
   };
 }
@@ -41,11 +43,14 @@ class LevelNames {
 
   // Dates, folds, batches and the like: ways to store images, and seldom what they show.
   bool are_portions() const {
-    static const std::set<std::string> words{"fold", "part", "batch", "shard", "chunk", "images", "image", "img", "imgs", "set", "subset", "day", "week",
-        "month", "session", "clip", "video", "run", "seq", "sequence", "patient", "subject", "cam", "camera", "split", "data", "folder", "archive"};
+    static const std::set<std::string> words{
+        "fold",    "part",    "batch", "shard",  "chunk",   "images", "image",  "img",    "imgs", "set",
+        "subset",  "day",     "week",  "month",  "session", "clip",   "video",  "run",    "seq",  "sequence",
+        "patient", "subject", "cam",   "camera", "split",   "data",   "folder", "archive"};
     return std::ranges::all_of(names_, [](const std::string& name) {
       const std::vector<std::string> own = words_in_name(name);
-      const bool dated = name.size() >= 4 && (name.starts_with("19") || name.starts_with("20")) && name.find_first_not_of("0123456789") >= 4;
+      const bool dated = name.size() >= 4 && (name.starts_with("19") || name.starts_with("20")) &&
+                         name.find_first_not_of("0123456789") >= 4;
       return dated || std::ranges::any_of(own, [](const std::string& word) { return words.contains(word); });
     });
   }
@@ -89,7 +94,8 @@ struct Nesting {
     }
     size_t in_shared = 0;
     for (const auto& [name, above] : parents) in_shared += above.size() > 1 ? images_by_child[name] : 0;
-    const size_t branching = std::ranges::count_if(children, [](const auto& entry) { return entry.second.size() > 1; });
+    const size_t branching =
+        std::ranges::count_if(children, [](const auto& entry) { return entry.second.size() > 1; });
     deep = 10 * nested >= 9 * images && branching > 0 && 2 * branching >= upper.size();
     crossed = 2 * in_shared > images;
   }
@@ -128,7 +134,9 @@ class LayoutReader {
 
   bool has_known_names(const Manifest& reading) const {
     const std::vector<std::string> names = reading.names();
-    return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) { return known_.contains(folded_name(name)); });
+    return !names.empty() && std::ranges::all_of(names, [&](const std::string& name) {
+      return known_.contains(folded_name(name));
+    });
   }
 
   std::vector<Manifest> by_folders() const {
@@ -143,11 +151,14 @@ class LayoutReader {
       if (upper_portions) first.standing = Standing::fallback;
       return {std::move(first)};
     }
-    const bool lower_serial = nesting.lower.are_portions() || (nesting.lower.are_numbered() && !(nesting.crossed && nesting.upper.are_numbered()));
+    const bool lower_serial =
+        nesting.lower.are_portions() ||
+        (nesting.lower.are_numbered() && !(nesting.crossed && nesting.upper.are_numbered()));
     if (lower_serial && !upper_portions) return {std::move(first)};
     if (upper_portions && nesting.crossed && !nesting.lower.are_portions()) return {by_level(2)};
     std::vector<Manifest> readings{std::move(first), by_level(2), by_level(-1)};
-    if (agree(readings[1], readings[2]) && readings[1].entries.size() == readings[2].entries.size()) readings.pop_back();
+    if (agree(readings[1], readings[2]) && readings[1].entries.size() == readings[2].entries.size())
+      readings.pop_back();
     for (Manifest& reading : readings) reading.standing = Standing::doubtful;
     return readings;
   }
@@ -171,29 +182,38 @@ class LayoutReader {
   Manifest by_pattern(const std::string& expression) const {
     Pattern pattern("class_pattern", expression);
     return label("classes in the files' names", "--class-pattern " + shell_quoted(expression),
-                 [&](const Part& /*part*/) -> Namer { return [&](const Place& place) { return pattern.find_in(place.path).value_or(""); }; });
+                 [&](const Part& /*part*/) -> Namer {
+                   return [&](const Place& place) { return pattern.find_in(place.path).value_or(""); };
+                 });
   }
 
   Manifest by_level(int64_t level) const {
     const auto is_flat = [](const Part& part) {
       return std::ranges::all_of(part.places, [](const Place& place) { return place.folders.empty(); });
     };
-    const bool by_name = is_flat(tree_.parts.front()) && !dotted_class(tree_.parts.front().places.front()).empty();
-    const std::string layout = by_name ? "classes in the files' names" : level == 1 ? "a folder for each class"
-        : level == -1 ? "the images' own folders as classes" : fmt::format("the folders at level {} as classes", level);
+    const bool by_name =
+        is_flat(tree_.parts.front()) && !dotted_class(tree_.parts.front().places.front()).empty();
+    const std::string layout = by_name       ? "classes in the files' names"
+                               : level == 1  ? "a folder for each class"
+                               : level == -1 ? "the images' own folders as classes"
+                                             : fmt::format("the folders at level {} as classes", level);
     return label(layout, fmt::format("--class-level {}", level), [&](const Part& part) -> Namer {
       if (!is_flat(part)) return at_level(level);
       const std::string first = dotted_class(part.places.front());
-      const bool one_name = std::ranges::all_of(part.places, [&](const Place& place) { return dotted_class(place) == first; });
+      const bool one_name =
+          std::ranges::all_of(part.places, [&](const Place& place) { return dotted_class(place) == first; });
       // With nothing else to tell them apart, the images are of the class that their folder names.
       const std::string& folder = part.places.front().wrapper;
-      const bool own_class = part.split == Split::train || known_.contains(folded_name(folder)) || !first.empty();
-      if (one_name && !folder.empty() && own_class && !known_.contains(folded_name(first))) return &Place::wrapper;
+      const bool own_class =
+          part.split == Split::train || known_.contains(folded_name(folder)) || !first.empty();
+      if (one_name && !folder.empty() && own_class && !known_.contains(folded_name(first)))
+        return &Place::wrapper;
       return dotted_class;
     });
   }
 
-  Manifest label(const std::string& layout, const std::string& selector, const std::function<Namer(const Part&)>& namer_for) const {
+  Manifest label(const std::string& layout, const std::string& selector,
+                 const std::function<Namer(const Part&)>& namer_for) const {
     Manifest manifest{.layout = layout, .selector = selector, .task = "classify", .notes = tree_.notes};
     std::set<std::string> trained = known_;
     for (const Part& part : tree_.parts) {
@@ -204,7 +224,8 @@ class LayoutReader {
       const std::string& only = by_class.begin()->first;
       const bool placeholder = part.split == Split::test && !trained.contains(folded_name(only));
       if (part.split != Split::train && by_class.size() == 1 && (only.empty() || placeholder)) {
-        manifest.notes.push_back(fmt::format("left out the {} images in {}, which have no labels", part.places.size(), (found_.root / part.folder).string()));
+        manifest.notes.push_back(fmt::format("left out the {} images in {}, which have no labels",
+                                             part.places.size(), (found_.root / part.folder).string()));
         continue;
       }
       for (auto& [name, paths] : by_class) {

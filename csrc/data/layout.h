@@ -5,8 +5,8 @@
 
 namespace imgnet {
 
-// The readings in which folders or file names give the classes: one where the layout is plain or an option settles it, and
-// otherwise each that could be meant.
+// The readings in which folders or file names give the classes: one where the layout is plain or an option
+// settles it, and otherwise each that could be meant.
 std::vector<Manifest> read_layout(const FoundFiles& found, const ReadingOptions& options);
 
 }  // namespace imgnet

@@ -37,7 +37,8 @@ Pass::Rows Pass::gather(int64_t begin, int64_t end) const {
   const c10::Device device = labels_.device();
   const at::Tensor indices = indices_.slice(0, begin, end);
   const at::Tensor boxes = all_boxes_.index_select(0, indices);
-  if (pixels_.is_floating_point()) return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device), boxes};
+  if (pixels_.is_floating_point())
+    return {begin, end, pixels_.index_select(0, indices.to(pixels_.device())).to(device), boxes};
   kernels::GatherPlan plan = preprocessing_.plan(indices);
   if (augmentation_ != nullptr) augmentation_->draw(plan, boxes, preprocessing_.shape, epoch_);
   if (!streams_) return {begin, end, kernels::gather_images(pixels_, plan), boxes};

@@ -20,7 +20,8 @@ bool is_one_letter(const std::string& name) {
 }
 
 // Each name, and how its class is most often spelt. A spelling that the model knows stays as it is.
-std::map<std::string, std::string> usual_spellings(Manifest& manifest, const std::vector<std::string>& known_classes) {
+std::map<std::string, std::string> usual_spellings(Manifest& manifest,
+                                                   const std::vector<std::string>& known_classes) {
   std::map<std::string, std::pair<int64_t, int64_t>> uses;  // in training, and in all
   for (const Entry& entry : manifest.entries) {
     for (const Label& label : entry.labels) {
@@ -36,10 +37,12 @@ std::map<std::string, std::string> usual_spellings(Manifest& manifest, const std
   const std::set<std::string> known(known_classes.begin(), known_classes.end());
   std::map<std::string, std::string> spellings;
   for (const auto& [key, names] : forms) {
-    const std::string& usual = *std::ranges::max_element(names, {}, [&](const std::string& name) { return uses[name]; });
+    const std::string& usual =
+        *std::ranges::max_element(names, {}, [&](const std::string& name) { return uses[name]; });
     for (const std::string& name : names) {
       spellings[name] = as_utf8(known.contains(name) ? name : usual);
-      if (name != usual && !known.contains(name)) manifest.notes.push_back(fmt::format("the label \"{}\" counts as \"{}\"", name, usual));
+      if (name != usual && !known.contains(name))
+        manifest.notes.push_back(fmt::format("the label \"{}\" counts as \"{}\"", name, usual));
     }
   }
   return spellings;
@@ -50,7 +53,8 @@ std::vector<std::string> training_classes(const Dataset& dataset) {
   std::vector<bool> trained(dataset.classes.size());
   for (const Sample& sample : dataset.samples) {
     for (const Target& target : sample.targets) {
-      if (sample.split == Split::train && (!target.ignored || &target == sample.main_target())) trained[target.label] = true;
+      if (sample.split == Split::train && (!target.ignored || &target == sample.main_target()))
+        trained[target.label] = true;
     }
   }
   std::set<std::string> names;
@@ -70,8 +74,10 @@ uint64_t hash_of_names(const Entry& entry) {
 }  // namespace
 
 const char* const layouts_understood =
-    "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg), flat names (cat.0.jpg, dog.0.jpg) or a table of labels, "
-    "either alone or with train, val and test folders. `imgnet train` also reads boxes: VOC, YOLO, COCO or CSV.";
+    "imgnet reads a folder for each class (cat/a.jpg, dog/b.jpg), flat names (cat.0.jpg, dog.0.jpg) or a "
+    "table of labels, "
+    "either alone or with train, val and test folders. `imgnet train` also reads boxes: VOC, YOLO, COCO or "
+    "CSV.";
 
 ReadingOptions::ReadingOptions(const Options& options)
     : task(unless(options["task"], "auto")),
@@ -82,7 +88,8 @@ ReadingOptions::ReadingOptions(const Options& options)
       exclude(options["exclude"]) {
   if (looks_for_labels) labels = unless(options["labels"], "auto");
   if (options["class_level"] != "auto") class_level = options.integer("class_level");
-  if (class_level == 0) throw UsageError("class_level counts from 1 for the first folder, or from -1 for the image's own.");
+  if (class_level == 0)
+    throw UsageError("class_level counts from 1 for the first folder, or from -1 for the image's own.");
   if ((class_level ? 1 : 0) + (class_pattern ? 1 : 0) + (label_column ? 1 : 0) > 1)
     throw UsageError("choose one of class_level, class_pattern and label_column.");
 }
@@ -134,7 +141,8 @@ Dataset to_dataset(Manifest manifest, const fs::path& root, const std::vector<st
     for (const Label& label : entry.labels) {
       const auto [number, is_new] = numbers.try_emplace(spellings.at(label.name), numbers.size());
       if (is_new) dataset.classes.push_back(number->first);
-      const bool repeats = is_empty(label.box) && std::ranges::count(sample.targets, number->second, &Target::label) > 0;
+      const bool repeats =
+          is_empty(label.box) && std::ranges::count(sample.targets, number->second, &Target::label) > 0;
       if (!repeats) sample.targets.push_back({number->second, label.box, label.ignored});
     }
     dataset.samples.push_back(std::move(sample));
@@ -159,11 +167,13 @@ void match_classes(Dataset& dataset, const std::vector<std::string>& classes) {
   }
   for (Sample& sample : dataset.samples) {
     if (sample.main_target() != nullptr && numbers[dataset.label_of(sample)] < 0) {
-      throw Error("{} is of a class \"{}\" that the training images lack (they have: {}).\n"
-                  "Add training images for it, or leave its images out with --exclude.",
-                  sample.path, dataset.name_of(sample), listing(classes));
+      throw Error(
+          "{} is of a class \"{}\" that the training images lack (they have: {}).\n"
+          "Add training images for it, or leave its images out with --exclude.",
+          sample.path, dataset.name_of(sample), listing(classes));
     }
-    for (Target& target : sample.targets) target.label = target.label < 0 ? target.label : numbers[target.label];
+    for (Target& target : sample.targets)
+      target.label = target.label < 0 ? target.label : numbers[target.label];
   }
   dataset.classes = classes;
 }

@@ -14,14 +14,17 @@ namespace imgnet {
 namespace {
 
 bool names_mask(const std::string& word) {
-  static const std::set<std::string> words{"seg", "segs", "gt", "truth", "groundtruth", "label", "labels", "anno"};
-  return words.contains(word) || word.starts_with("mask") || word.starts_with("segment") || word.starts_with("trimap") || word.starts_with("annot");
+  static const std::set<std::string> words{"seg",         "segs",  "gt",     "truth",
+                                           "groundtruth", "label", "labels", "anno"};
+  return words.contains(word) || word.starts_with("mask") || word.starts_with("segment") ||
+         word.starts_with("trimap") || word.starts_with("annot");
 }
 
 struct ImageName {
   std::string folder, stem, extension;
 
-  explicit ImageName(const std::string& path) : folder(path.substr(0, path.rfind('/') + 1)), extension(extension_of(path)) {
+  explicit ImageName(const std::string& path)
+      : folder(path.substr(0, path.rfind('/') + 1)), extension(extension_of(path)) {
     stem = lowercase(path.substr(folder.size(), path.size() - folder.size() - extension.size()));
   }
 
@@ -36,7 +39,8 @@ struct ImageName {
   }
 };
 
-// Nearly every pixel equals its neighbour, and nearly all have one of a few colours. That leaves room for JPEG's ringing.
+// Nearly every pixel equals its neighbour, and nearly all have one of a few colours. That leaves room for
+// JPEG's ringing.
 bool is_flat(const at::Tensor& pixels) {
   const int64_t step = std::max<int64_t>(1, pixels.size(0) / 64);
   const at::Tensor rows = pixels.slice(0, 0, {}, step).to(at::kLong);
@@ -80,15 +84,17 @@ class MaskFinder {
     for (const ImageName& name : names) {
       if (!folder_words.contains(name.folder)) folder_words[name.folder] = mask_word_in(name.folder);
     }
-    std::unordered_map<std::string, size_t> beside;     // by folder and stem; the first, so x.jpg before x.png
+    std::unordered_map<std::string, size_t> beside;  // by folder and stem; the first, so x.jpg before x.png
     std::unordered_map<std::string, size_t> elsewhere;  // by stem, outside folders of masks
     for (size_t i = 0; i < names.size(); ++i) {
       beside.try_emplace(names[i].folder + names[i].stem, i);
-      if (folder_words.size() > 1 && folder_words[names[i].folder].empty()) elsewhere.try_emplace(names[i].stem, i);
+      if (folder_words.size() > 1 && folder_words[names[i].folder].empty())
+        elsewhere.try_emplace(names[i].stem, i);
     }
     std::map<std::string, Suspects> rules;
     for (size_t i = 0; i < names.size(); ++i) {
-      const auto suspect = [&](const std::string& rule, bool plain, const auto& photos, const std::string& key) {
+      const auto suspect = [&](const std::string& rule, bool plain, const auto& photos,
+                               const std::string& key) {
         const auto photo = photos.find(key);
         if (photo == photos.end() || photo->second == i) return false;
         rules[rule].masks.push_back(i);
@@ -100,7 +106,9 @@ class MaskFinder {
       const std::string own = name.photo_stem();
       const std::string& word = folder_words[name.folder];
       // "mask" alone is also a class, of faces that wear one.
-      if (!word.empty() && (suspect(word, word != "mask", elsewhere, name.stem) || suspect(word, word != "mask", elsewhere, own))) continue;
+      if (!word.empty() && (suspect(word, word != "mask", elsewhere, name.stem) ||
+                            suspect(word, word != "mask", elsewhere, own)))
+        continue;
       if (!own.empty() && suspect("named", true, beside, name.folder + own)) continue;
       suspect(name.extension, false, beside, name.folder + name.stem);
     }
@@ -112,7 +120,9 @@ class MaskFinder {
     size_t flat = 0;
     for (size_t i = 0; i < tried; ++i) {
       try {
-        flat += is_flat(read_image(found_.root / found_.images[images[i * images.size() / tried]], fallback_)) ? 1 : 0;
+        flat += is_flat(read_image(found_.root / found_.images[images[i * images.size() / tried]], fallback_))
+                    ? 1
+                    : 0;
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): decoding reports the file
       }
     }
@@ -128,7 +138,8 @@ class MaskFinder {
 void leave_out_masks(FoundFiles& found, const FallbackDecoder& fallback) {
   const std::vector<size_t> masks = MaskFinder(found, fallback).find();
   if (masks.empty()) return;
-  found.notes.push_back(fmt::format("left out {} masks, such as {}", masks.size(), found.images[masks.front()]));
+  found.notes.push_back(
+      fmt::format("left out {} masks, such as {}", masks.size(), found.images[masks.front()]));
   for (const size_t i : masks) found.images[i].clear();
   std::erase(found.images, "");
 }

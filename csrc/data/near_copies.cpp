@@ -17,12 +17,13 @@ namespace {
 
 constexpr int64_t side = thumbnail_side;
 constexpr int64_t slope_count = 2 * side * (side - 1);
-// Correlations. Copies reach the first after any usual change; different photos of one kind almost never reach the second.
+// Correlations. Copies reach the first after any usual change; different photos of one kind almost never
+// reach the second.
 constexpr double near_copy_likeness = 0.85;
 constexpr double look_alike_likeness = 0.6;
 
-// The slopes between neighbouring cells, squashed so that faint texture counts as much as a strong edge, and exposure little.
-// Returns the share of them that are more than rounding.
+// The slopes between neighbouring cells, squashed so that faint texture counts as much as a strong edge, and
+// exposure little. Returns the share of them that are more than rounding.
 float write_slopes(const Thumbnail& cells, float* slopes) {
   for (int64_t line = 0, i = 0; line < side; ++line) {
     for (int64_t step = 1; step < side; ++step) {
@@ -43,7 +44,8 @@ float write_slopes(const Thumbnail& cells, float* slopes) {
   return sloped / slope_count;
 }
 
-// What is particular to one image: its slopes, less what the data set has in common, such as a fixed camera's view.
+// What is particular to one image: its slopes, less what the data set has in common, such as a fixed camera's
+// view.
 struct Signature {
   std::array<int8_t, slope_count> values;
   std::array<uint64_t, (slope_count + 63) / 64> signs{};
@@ -59,7 +61,8 @@ struct Signature {
     for (int64_t i = 0; i < slope_count; ++i) energy += row[i] * row[i];
     const float scale = steps_a_deviation * std::sqrt(slope_count / energy);
 #pragma omp simd
-    for (int64_t i = 0; i < slope_count; ++i) values[i] = static_cast<int8_t>(std::min(std::max(row[i] * scale, -127.F), 127.F));
+    for (int64_t i = 0; i < slope_count; ++i)
+      values[i] = static_cast<int8_t>(std::min(std::max(row[i] * scale, -127.F), 127.F));
     for (int64_t i = 0; i < slope_count; ++i) signs[i / 64] |= static_cast<uint64_t>(row[i] > 0) << (i % 64);
     length = std::sqrt(static_cast<float>(dot(*this)) + 1);
   }
@@ -82,16 +85,22 @@ std::vector<Signature> make_signatures(const Dataset& dataset, const std::vector
   const int64_t count = std::ssize(thumbnails);
   const int64_t sampled = std::min<int64_t>(count, 2048);
   const at::Tensor sample = at::empty({sampled, slope_count}, at::kFloat);
-  for (int64_t i = 0; i < sampled; ++i) write_slopes(thumbnails[i * count / sampled], sample.data_ptr<float>() + i * slope_count);
-  // Both shrink for few images, in which a picture and its copies would otherwise pass for what all have in common.
+  for (int64_t i = 0; i < sampled; ++i)
+    write_slopes(thumbnails[i * count / sampled], sample.data_ptr<float>() + i * slope_count);
+  // Both shrink for few images, in which a picture and its copies would otherwise pass for what all have in
+  // common.
   constexpr double prior_images = 8;
   const at::Tensor mean = sample.sum(0) / (static_cast<double>(sampled) + prior_images);
   const at::Tensor centred = sample - mean;
-  const at::Tensor covariance = (kernels::matrix_product(centred.t().contiguous(), centred) / sampled).to(at::kDouble);
+  const at::Tensor covariance =
+      (kernels::matrix_product(centred.t().contiguous(), centred) / sampled).to(at::kDouble);
   const double floor = covariance.trace().item<double>() * prior_images / static_cast<double>(sampled) + 1e-9;
   const at::Tensor identity = at::eye(slope_count, at::kDouble);
-  const at::Tensor whitening = at::linalg_solve_triangular(at::linalg_cholesky(covariance + floor * identity), identity, /*upper=*/false)
-                                   .t().to(at::kFloat).contiguous();
+  const at::Tensor whitening = at::linalg_solve_triangular(at::linalg_cholesky(covariance + floor * identity),
+                                                           identity, /*upper=*/false)
+                                   .t()
+                                   .to(at::kFloat)
+                                   .contiguous();
 
   std::vector<Signature> signatures(count);
   constexpr int64_t chunk = 256;
@@ -99,19 +108,21 @@ std::vector<Signature> make_signatures(const Dataset& dataset, const std::vector
     for (int64_t begin = first_chunk * chunk; begin < std::min(count, end_chunk * chunk); begin += chunk) {
       const at::Tensor slopes = at::empty({std::min(chunk, count - begin), slope_count}, at::kFloat);
       for (int64_t i = 0; i < slopes.size(0); ++i)
-        signatures[begin + i].detail = write_slopes(thumbnails[begin + i], slopes.data_ptr<float>() + i * slope_count);
+        signatures[begin + i].detail =
+            write_slopes(thumbnails[begin + i], slopes.data_ptr<float>() + i * slope_count);
       const at::Tensor rows = kernels::matrix_product(slopes.sub_(mean), whitening).contiguous();
       for (int64_t i = 0; i < slopes.size(0); ++i) {
         signatures[begin + i].set(rows.const_data_ptr<float>() + i * slope_count);
-        for (const Target& target : dataset.samples[begin + i].targets) signatures[begin + i].labels += mix(1, target.label);
+        for (const Target& target : dataset.samples[begin + i].targets)
+          signatures[begin + i].labels += mix(1, target.label);
       }
     }
   });
   return signatures;
 }
 
-// Locality-sensitive hashing: in each table, an image meets the last few that share its labels and some of its signs. The
-// first table takes no signs, so that a video's frames meet the ones before them.
+// Locality-sensitive hashing: in each table, an image meets the last few that share its labels and some of
+// its signs. The first table takes no signs, so that a video's frames meet the ones before them.
 template <typename Meet>
 void meet_candidates(const std::vector<Signature>& signatures, int64_t table, const Meet& meet) {
   constexpr int most_met = 6;
@@ -125,7 +136,8 @@ void meet_candidates(const std::vector<Signature>& signatures, int64_t table, co
   std::vector<int32_t> previous(signatures.size());
   for (int32_t i = 0; i < std::ssize(signatures); ++i) {
     uint64_t key = signatures[i].labels;
-    for (size_t word = 0; word < mask.size(); ++word) key += mix(word, signatures[i].signs[word] & mask[word]);
+    for (size_t word = 0; word < mask.size(); ++word)
+      key += mix(word, signatures[i].signs[word] & mask[word]);
     previous[i] = std::exchange(last[key & (last.size() - 1)], i);
     for (int32_t other = previous[i], met = 0; other >= 0 && met < most_met; other = previous[other], ++met) {
       if (signatures[other].labels == signatures[i].labels) meet(i, other);
@@ -139,17 +151,19 @@ bool nearly_equal(const Thumbnail& first, const Thumbnail& second) {
   return difference <= std::ssize(first);
 }
 
-// A set that is most of its class says only that the class always looks alike, and would leave nothing to score. Returns
-// how many images were in such sets.
+// A set that is most of its class says only that the class always looks alike, and would leave nothing to
+// score. Returns how many images were in such sets.
 int64_t mark_sets(Dataset& dataset, DisjointSets& joined, uint64_t Sample::* mark) {
   std::vector<int64_t> totals(dataset.classes.size() + 1);
   for (const Sample& sample : dataset.samples) ++totals[dataset.label_of(sample)];
   int64_t unmarked = 0;
   for (const std::vector<int64_t>& set : joined.sets()) {
     const int64_t size = std::ssize(set);
-    const bool whole_class = size > 3 && 5 * size > 4 * totals[dataset.label_of(dataset.samples[set.front()])];
+    const bool whole_class =
+        size > 3 && 5 * size > 4 * totals[dataset.label_of(dataset.samples[set.front()])];
     unmarked += whole_class ? size : 0;
-    for (const int64_t i : set) dataset.samples[i].*mark = size > 1 && !whole_class ? mix(set.front(), size) : 0;
+    for (const int64_t i : set)
+      dataset.samples[i].*mark = size > 1 && !whole_class ? mix(set.front(), size) : 0;
   }
   return unmarked;
 }
@@ -174,9 +188,11 @@ std::vector<Thumbnail> make_thumbnails(const at::Tensor& pixels) {
         for (int64_t x = 0; x < length; ++x) sums[x] += row[x];
       }
       for (int64_t cell = 0; cell < side; ++cell) {
-        const auto [left, right] = std::pair(cell * width / side * channels, (cell + 1) * width / side * channels);
+        const auto [left, right] =
+            std::pair(cell * width / side * channels, (cell + 1) * width / side * channels);
         const auto values = static_cast<int32_t>((bottom - top) * (right - left));
-        thumbnails[i / side][i % side * side + cell] = (std::reduce(sums + left, sums + right) + values / 2) / values;
+        thumbnails[i / side][i % side * side + cell] =
+            (std::reduce(sums + left, sums + right) + values / 2) / values;
       }
     }
   });
@@ -196,7 +212,8 @@ void find_near_copies(Dataset& dataset, const std::vector<Thumbnail>& thumbnails
         const double likeness = signatures[i].likeness(signatures[other]);
         if (likeness < look_alike_likeness) return;
         // Drawings and digits have too little texture to tell a copy from a twin, but by their very pixels.
-        const bool telling = std::min(signatures[i].detail, signatures[other].detail) > 0.5 || nearly_equal(thumbnails[i], thumbnails[other]);
+        const bool telling = std::min(signatures[i].detail, signatures[other].detail) > 0.5 ||
+                             nearly_equal(thumbnails[i], thumbnails[other]);
         const std::scoped_lock lock(joining);
         if (telling) alikes.join(i, other);
         if (telling && likeness >= near_copy_likeness) copies.join(i, other);
@@ -205,7 +222,10 @@ void find_near_copies(Dataset& dataset, const std::vector<Thumbnail>& thumbnails
   });
   mark_sets(dataset, alikes, &Sample::look_alike);
   if (const int64_t alike = mark_sets(dataset, copies, &Sample::near_copy); alike > 0) {
-    dataset.warn(fmt::format("{} images are nearly the same as most others of their class, so the scores say little of images that differ", alike));
+    dataset.warn(
+        fmt::format("{} images are nearly the same as most others of their class, so the scores say little "
+                    "of images that differ",
+                    alike));
   }
 }
 

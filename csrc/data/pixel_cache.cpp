@@ -59,10 +59,11 @@ struct StoredRows {
 
 class FileDecoder {
  public:
-  FileDecoder(const Dataset& dataset, const PixelFormat& format, const FallbackDecoder& fallback, Observer& observer)
+  FileDecoder(const Dataset& dataset, const PixelFormat& format, const FallbackDecoder& fallback,
+              Observer& observer)
       : samples_(dataset.samples),
         shape_(format.shape),
-range_(format.range),
+        range_(format.range),
         fallback_(fallback),
         observer_(observer),
         stamps_(samples_.size()) {
@@ -78,8 +79,9 @@ range_(format.range),
       return hash_text(fs::path(sample.path).parent_path().native());
     };
     const uint64_t place = mix(mix(pixels_version, folder_of(samples_.front())), folder_of(samples_.back()));
-    return fmt::format("{}x{}x{}-{:016x}", shape_.height, shape_.width, shape_.channels,
-                       mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json({shape_, range_})))));
+    return fmt::format(
+        "{}x{}x{}-{:016x}", shape_.height, shape_.width, shape_.channels,
+        mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json({shape_, range_})))));
   }
 
   // If `stored` has just these files, but for some that still cannot be read.
@@ -161,8 +163,8 @@ range_(format.range),
 
 }  // namespace
 
-DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& format, const FallbackDecoder& fallback,
-                                  Observer& observer) {
+DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& format,
+                                  const FallbackDecoder& fallback, Observer& observer) {
   const ImageShape shape = format.shape;
   const FileDecoder decoder(dataset, format, fallback, observer);
   const int64_t count = std::ssize(dataset.samples);

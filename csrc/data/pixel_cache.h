@@ -18,8 +18,8 @@ struct DecodedFiles {
 
 // Decodes only the files that have changed since an earlier run. Where the cache cannot be written, works in
 // memory.
-DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& format, const FallbackDecoder& fallback,
-                                  Observer& observer);
+DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& format,
+                                  const FallbackDecoder& fallback, Observer& observer);
 
 // Throws if that many images could never be held in memory.
 void check_fits_memory(int64_t count, ImageShape shape);

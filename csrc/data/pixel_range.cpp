@@ -38,7 +38,9 @@ PixelRange find_pixel_range(const Dataset& found, const FallbackDecoder& fallbac
     for_each_item(std::ssize(spreads), quiet, 0, [&](int64_t i) {
       const int64_t sample = training[i * training.size() / spreads.size()];
       try {
-        const at::Tensor pixels = found.pixels.defined() ? found.pixels[sample] : read_deep_values(found.samples[sample].path, fallback);
+        const at::Tensor pixels = found.pixels.defined()
+                                      ? found.pixels[sample]
+                                      : read_deep_values(found.samples[sample].path, fallback);
         if (pixels.defined() && pixels.scalar_type() != at::kByte) spreads[i] = spread_of(pixels);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): decoding reports the file
       }
@@ -53,12 +55,16 @@ PixelRange find_pixel_range(const Dataset& found, const FallbackDecoder& fallbac
   Spread all = spreads.front();
   for (const Spread& spread : spreads) {
     for (const auto part : {&Spread::whole, &Spread::most})
-      all.*part = {std::min((all.*part).low, (spread.*part).low), std::max((all.*part).high, (spread.*part).high)};
+      all.*part = {std::min((all.*part).low, (spread.*part).low),
+                   std::max((all.*part).high, (spread.*part).high)};
   }
   // A small, bright defect may be what matters, so the range reaches some way towards the extremes.
   const double reach = (all.most.high - all.most.low) / 4;
-  const PixelRange range = reach > 0 ? PixelRange{std::max(all.whole.low, all.most.low - reach), std::min(all.whole.high, all.most.high + reach)} : all.whole;
-  const bool fills_type = all.whole.low >= 0 && all.whole.high <= all.full && range.high - range.low > all.full / 2;
+  const PixelRange range = reach > 0 ? PixelRange{std::max(all.whole.low, all.most.low - reach),
+                                                  std::min(all.whole.high, all.most.high + reach)}
+                                     : all.whole;
+  const bool fills_type =
+      all.whole.low >= 0 && all.whole.high <= all.full && range.high - range.low > all.full / 2;
   return fills_type ? PixelRange() : range;
 }
 

@@ -16,16 +16,20 @@ struct ParsedName {
 
 ParsedName parse_name(const std::string& name) {
   static const std::map<std::string, Split> split_words{
-      {"train", Split::train},     {"training", Split::train}, {"trainval", Split::train}, {"val", Split::val},
-      {"valid", Split::val},       {"validation", Split::val}, {"validate", Split::val},   {"dev", Split::val},
-      {"test", Split::test},       {"testing", Split::test},   {"eval", Split::test},      {"evaluation", Split::test},
+      {"train", Split::train},  {"training", Split::train}, {"trainval", Split::train},
+      {"val", Split::val},      {"valid", Split::val},      {"validation", Split::val},
+      {"validate", Split::val}, {"dev", Split::val},        {"test", Split::test},
+      {"testing", Split::test}, {"eval", Split::test},      {"evaluation", Split::test},
       {"holdout", Split::test}};
-  static const std::set<std::string> fillers{"set", "images", "image", "imgs", "img", "data", "dataset", "seg", "final", "obj", "split", "photos", "files", "folder", "dir", "v"};
+  static const std::set<std::string> fillers{"set",     "images", "image", "imgs", "img",   "data",
+                                             "dataset", "seg",    "final", "obj",  "split", "photos",
+                                             "files",   "folder", "dir",   "v"};
   std::set<Split> splits;
   ParsedName parsed;
   for (std::string word : words_in_name(name)) {
     for (const std::string& filler : fillers) {
-      if (word.ends_with(filler) && split_words.contains(word.substr(0, word.size() - filler.size()))) word.resize(word.size() - filler.size());
+      if (word.ends_with(filler) && split_words.contains(word.substr(0, word.size() - filler.size())))
+        word.resize(word.size() - filler.size());
     }
     if (split_words.contains(word)) {
       // test-dev is a test.
@@ -44,7 +48,8 @@ std::vector<std::string> words_in_name(const std::string& name) {
   std::string spaced;
   for (size_t i = 0; i < name.size(); ++i) {
     const auto letter = static_cast<unsigned char>(name[i]);
-    if (i > 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[i - 1])) != 0) spaced += ' ';
+    if (i > 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[i - 1])) != 0)
+      spaced += ' ';
     spaced += letter >= 0x80 || std::isalpha(letter) != 0 ? name[i] : ' ';
   }
   return words_of(lowercase(spaced), " ");
@@ -90,7 +95,8 @@ std::vector<std::optional<Split>> splits_by_folder(const std::vector<std::string
       by_folder[parent + names[i++] + '/'] = by_folder[parent] ? by_folder[parent] : own;
   }
   std::vector<std::optional<Split>> splits(paths.size());
-  std::ranges::transform(paths, splits.begin(), [&](const std::string& path) { return by_folder[folder_of(path)]; });
+  std::ranges::transform(paths, splits.begin(),
+                         [&](const std::string& path) { return by_folder[folder_of(path)]; });
   return splits;
 }
 

@@ -128,8 +128,7 @@ class Splitter {
     if (barred > 0)
       warn("the {} split is drawn only from images that did not train the starting weights",
            split_name(split));
-    if (has_related &&
-        std::abs(held - fraction * pool) > fraction * pool / 3 + 10)
+    if (has_related && std::abs(held - fraction * pool) > fraction * pool / 3 + 10)
       warn("related images stay together, so the {} split has {:.0f}% of them, not {:.0f}%",
            split_name(split), 100 * held / pool, 100 * fraction);
   }
@@ -138,7 +137,10 @@ class Splitter {
   void warn_of_look_alikes() {
     const int64_t alike = count_leaked(dataset_, LookAlikes::together);
     if (20 * alike > std::ranges::count_if(dataset_.samples, is_held_out))
-      warn("{} validation or test images look much like training images, so images that do not may score lower", alike);
+      warn(
+          "{} validation or test images look much like training images, so images that do not may score "
+          "lower",
+          alike);
   }
 
   void warn_of_missing_classes(Split split) {

@@ -11,7 +11,8 @@ namespace {
 
 class TableJoiner {
  public:
-  TableJoiner(const FoundFiles& found, const ImageIndex& index, const std::vector<std::optional<Split>>& folder_splits)
+  TableJoiner(const FoundFiles& found, const ImageIndex& index,
+              const std::vector<std::optional<Split>>& folder_splits)
       : found_(found), index_(index), folder_splits_(folder_splits), rows_(found.images.size()) {}
 
   void add(const LabelTable& labels) {
@@ -25,19 +26,27 @@ class TableJoiner {
       const std::optional<Split> split = labels.split(row);
       const std::vector<size_t> images = narrow_down(index_.find(id, beside), beside, split);
       if (images.size() > 1)
-        throw Error("{}: {} could be {} or {}.\nGive its folder and extension too, or leave one out with --exclude.", where(), id, found_.images[images[0]], found_.images[images[1]]);
+        throw Error(
+            "{}: {} could be {} or {}.\nGive its folder and extension too, or leave one out with --exclude.",
+            where(), id, found_.images[images[0]], found_.images[images[1]]);
       if (images.empty()) {
         if (as_utf8(id) != id) throw Error("{}, is not UTF-8 text.\nSave the file as CSV UTF-8.", where());
-        manifest_.skipped.push_back({id, fmt::format("in line {} of {}, but there is no such image", row.line, table.path.string())});
+        manifest_.skipped.push_back(
+            {id, fmt::format("in line {} of {}, but there is no such image", row.line, table.path.string())});
         ++lost;
         continue;
       }
       Row& own = rows_[images[0]];
       for (const std::string& name : labels.labels(row)) {
-        if (std::ranges::count(own.labels, folded_name(name), [](const Label& label) { return folded_name(label.name); }) > 0) continue;
+        if (std::ranges::count(own.labels, folded_name(name),
+                               [](const Label& label) { return folded_name(label.name); }) > 0)
+          continue;
         if (!own.labels.empty() && own.table != used_.size())
-          throw Error("{}: {} is {}, but {} in {}.\nChoose one table with --labels.", where(), id, name, own.labels[0].name, used_[own.table - 1]);
-        if (own.labels.size() == 1 && first_crowded_.empty()) first_crowded_ = fmt::format("{}: {} has several labels ({}, {})", where(), id, own.labels[0].name, name);
+          throw Error("{}: {} is {}, but {} in {}.\nChoose one table with --labels.", where(), id, name,
+                      own.labels[0].name, used_[own.table - 1]);
+        if (own.labels.size() == 1 && first_crowded_.empty())
+          first_crowded_ =
+              fmt::format("{}: {} has several labels ({}, {})", where(), id, own.labels[0].name, name);
         own.labels.push_back({name});
         own.table = used_.size();
       }
@@ -46,7 +55,8 @@ class TableJoiner {
       own.group = labels.group(row);
     }
     if (lost > std::max<size_t>(10, table.rows.size() / 10))
-      manifest_.notes.push_back(fmt::format("{} of the {} rows of {} name no image that is there", lost, table.rows.size(), table.path.string()));
+      manifest_.notes.push_back(fmt::format("{} of the {} rows of {} name no image that is there", lost,
+                                            table.rows.size(), table.path.string()));
   }
 
   Manifest build(const LabelTable::Choice& choice, const ReadingOptions& options) && {
@@ -60,7 +70,8 @@ class TableJoiner {
     for (size_t i = 0; i < rows_.size(); ++i) {
       Row& row = rows_[i];
       const Split split = row.split.value_or(folder_splits_[i].value_or(Split::train));
-      if (row.labels.size() == 1 || (tags && row.listed && !(row.labels.empty() && split == Split::test && !tests_have_labels()))) {
+      if (row.labels.size() == 1 ||
+          (tags && row.listed && !(row.labels.empty() && split == Split::test && !tests_have_labels()))) {
         manifest_.entries.push_back({found_.images[i], std::move(row.labels), split, row.group});
       } else if (!row.labels.empty()) {
         manifest_.skipped.push_back({found_.root / found_.images[i], "several labels in " + listing(used_)});
@@ -71,7 +82,9 @@ class TableJoiner {
         ++manifest_.unexplained;
       }
     }
-    if (unlabelled_tests > 0) manifest_.notes.push_back(fmt::format("left out {} test images, which have no labels", unlabelled_tests));
+    if (unlabelled_tests > 0)
+      manifest_.notes.push_back(
+          fmt::format("left out {} test images, which have no labels", unlabelled_tests));
     return std::move(manifest_);
   }
 
@@ -86,30 +99,37 @@ class TableJoiner {
 
   // A few images with two labels among many with one are as likely slips as tags.
   bool holds_tags(const ReadingOptions& options) {
-    const int64_t crowded = std::ranges::count_if(rows_, [](const Row& row) { return row.labels.size() > 1; });
+    const int64_t crowded =
+        std::ranges::count_if(rows_, [](const Row& row) { return row.labels.size() > 1; });
     if (!options.allows("classify") || options.task || crowded == 0) return !options.allows("classify");
     const bool many = 20 * crowded >= std::ranges::count(rows_, true, &Row::listed);
     if ((many && options.allows("tag")) || manifest_.standing == Standing::doubtful) return true;
-    throw Error("{}, as {} of the images do.\nTo learn several tags an image, pass --task tag{}. To leave those images out, pass --task classify.",
-                first_crowded_, crowded, options.allows("tag") ? "" : " with a model that gives tags");
+    throw Error(
+        "{}, as {} of the images do.\nTo learn several tags an image, pass --task tag{}. To leave those "
+        "images out, pass --task classify.",
+        first_crowded_, crowded, options.allows("tag") ? "" : " with a model that gives tags");
   }
 
   bool tests_have_labels() {
     if (!tests_have_labels_) {
       tests_have_labels_ = false;
       for (size_t i = 0; i < rows_.size(); ++i)
-        *tests_have_labels_ |= rows_[i].table > 0 && rows_[i].split.value_or(folder_splits_[i].value_or(Split::train)) == Split::test;
+        *tests_have_labels_ |=
+            rows_[i].table > 0 &&
+            rows_[i].split.value_or(folder_splits_[i].value_or(Split::train)) == Split::test;
     }
     return *tests_have_labels_;
   }
 
   // Among namesakes, those beside the table, then those in the row's split.
-  std::vector<size_t> narrow_down(std::vector<size_t> images, const std::string& beside, std::optional<Split> split) const {
+  std::vector<size_t> narrow_down(std::vector<size_t> images, const std::string& beside,
+                                  std::optional<Split> split) const {
     const auto prefer = [&](const auto& suits) {
       if (images.size() > 1 && std::ranges::any_of(images, suits)) std::erase_if(images, std::not_fn(suits));
     };
     prefer([&](size_t i) { return found_.images[i].starts_with(beside + '/'); });
-    prefer([&](size_t i) { return folder_splits_[i].value_or(Split::train) == split.value_or(Split::train); });
+    prefer(
+        [&](size_t i) { return folder_splits_[i].value_or(Split::train) == split.value_or(Split::train); });
     return images;
   }
 
@@ -124,10 +144,14 @@ class TableJoiner {
 };
 
 // Training's first, since its columns are the ones to choose from.
-std::vector<LabelTable> open_tables(const FoundFiles& found, const ImageIndex& index, const ReadingOptions& options) {
-  std::vector<fs::path> paths = options.labels ? std::vector{fs::weakly_canonical(fs::absolute(*options.labels))} : likely_tables(found);
+std::vector<LabelTable> open_tables(const FoundFiles& found, const ImageIndex& index,
+                                    const ReadingOptions& options) {
+  std::vector<fs::path> paths = options.labels
+                                    ? std::vector{fs::weakly_canonical(fs::absolute(*options.labels))}
+                                    : likely_tables(found);
   std::ranges::stable_sort(paths, {}, [](const fs::path& path) {
-    return std::tuple(extension_of(path) == ".txt", split_of_file_name(path).value_or(Split::train), lowercase(path.stem().native()).find("label") == std::string::npos);
+    return std::tuple(extension_of(path) == ".txt", split_of_file_name(path).value_or(Split::train),
+                      lowercase(path.stem().native()).find("label") == std::string::npos);
   });
   std::vector<LabelTable> tables;
   std::string first_fault;
@@ -158,7 +182,8 @@ std::vector<fs::path> likely_tables(const FoundFiles& found) {
     // A competition's sample of results has the form of labels, but made-up values.
     if (holds("submi") || holds("predict")) continue;
     if (kind == ".csv" || kind == ".tsv" || kind == ".jsonl") tables.push_back(found.root / file);
-    if (kind == ".txt" && (holds("label") || holds("annot") || holds("list") || holds("truth") || split_in_name(fs::path(name).stem())))
+    if (kind == ".txt" && (holds("label") || holds("annot") || holds("list") || holds("truth") ||
+                           split_in_name(fs::path(name).stem())))
       texts.push_back(found.root / file);
   }
   // More are one for each image.
@@ -166,7 +191,8 @@ std::vector<fs::path> likely_tables(const FoundFiles& found) {
   return tables;
 }
 
-std::vector<Manifest> read_tables(const FoundFiles& found, const ReadingOptions& options, const std::vector<std::string>& classes) {
+std::vector<Manifest> read_tables(const FoundFiles& found, const ReadingOptions& options,
+                                  const std::vector<std::string>& classes) {
   if (!options.labels && likely_tables(found).empty()) return {};
   const ImageIndex index(found.images);
   std::vector<LabelTable> tables = open_tables(found, index, options);
@@ -186,13 +212,17 @@ std::vector<Manifest> read_tables(const FoundFiles& found, const ReadingOptions&
     for (LabelTable& table : tables) {
       if (table.choose(choice.name)) joiner.add(table);
     }
-    if (Manifest reading = std::move(joiner).build(choice, options); !reading.entries.empty()) readings.push_back(std::move(reading));
+    if (Manifest reading = std::move(joiner).build(choice, options); !reading.entries.empty())
+      readings.push_back(std::move(reading));
   }
-  if (!readings.empty() || tables.empty() || (extension_of(tables.front().table().path) == ".txt" && !options.labels)) return readings;
+  if (!readings.empty() || tables.empty() ||
+      (extension_of(tables.front().table().path) == ".txt" && !options.labels))
+    return readings;
   const IdTable& first = tables.front().table();
-  throw UnsuitableTable("{} has no column of labels{} ({}).\nHead it \"label\", or name it with --label-column.", first.path.string(),
-                        options.label_column ? " called " + *options.label_column : "",
-                        first.header.empty() ? "it has no header" : "it has: " + listing(first.header));
+  throw UnsuitableTable(
+      "{} has no column of labels{} ({}).\nHead it \"label\", or name it with --label-column.",
+      first.path.string(), options.label_column ? " called " + *options.label_column : "",
+      first.header.empty() ? "it has no header" : "it has: " + listing(first.header));
 }
 
 }  // namespace imgnet

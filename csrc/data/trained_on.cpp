@@ -15,7 +15,8 @@ constexpr size_t hex_digits = 16;
 
 std::vector<uint64_t> digests_of(const Dataset& decoded, const PixelFormat& format, const at::Tensor& arrays,
                                  const FallbackDecoder& fallback, Observer& observer) {
-  if (format != decoded.format() && !decoded.in_files) return image_digests(fit_pixels(to_bytes(arrays, format.range), format.shape));
+  if (format != decoded.format() && !decoded.in_files)
+    return image_digests(fit_pixels(to_bytes(arrays, format.range), format.shape));
   if (format != decoded.format()) {
     DecodedFiles files = decode_through_cache(decoded, format, fallback, observer);
     for (const auto& failure : files.failures) files.digests.insert(files.digests.begin() + failure.first, 0);

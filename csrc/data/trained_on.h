@@ -22,8 +22,8 @@ class TrainedOn {
   std::vector<uint64_t> digests_at(const PixelFormat& format) const;
   size_t size() const;
 
-  // Sets `seen`. Where the weights knew the images in another format, they are read again, from their files or
-  // else from `arrays`.
+  // Sets `seen`. Where the weights knew the images in another format, they are read again, from their files
+  // or else from `arrays`.
   void mark_seen(Dataset& decoded, const at::Tensor& arrays, const FallbackDecoder& fallback,
                  Observer& observer) const;
 

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
 #include <queue>
 #include <set>
-#include <map>
 
 #include "base/text.h"
 #include "image/reader.h"
@@ -42,7 +42,8 @@ class Walker {
         ((holds("model.safetensors") || holds("config.json")) && holds("split.csv")) || holds("sweep.json");
     if (is_run && !relative.empty()) return;
 
-    static const std::set<std::string> label_kinds{".csv", ".tsv", ".jsonl", ".json", ".xml", ".txt", ".yaml", ".yml", ".names", ".labels"};
+    static const std::set<std::string> label_kinds{".csv", ".tsv",  ".jsonl", ".json",  ".xml",
+                                                   ".txt", ".yaml", ".yml",   ".names", ".labels"};
     const std::string prefix = relative / "";
     std::vector<std::pair<fs::path, bool>> subfolders;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
@@ -71,7 +72,8 @@ class Walker {
       if (glob.starts_with("**/")) glob.erase(0, 3);
       // ./ ties it to the top.
       if (glob.starts_with("./")) return fnmatch(normal_name(glob.substr(2)).c_str(), path.c_str(), 0) == 0;
-      return fnmatch(normal_name("*/" + glob).c_str(), ('/' + path).c_str(), 0) == 0 || glob == (root_ / relative).native();
+      return fnmatch(normal_name("*/" + glob).c_str(), ('/' + path).c_str(), 0) == 0 ||
+             glob == (root_ / relative).native();
     };
     for (auto& [glob, count] : matches_) {
       if (!matches(glob) && std::ranges::none_of(words_of(glob, ","), matches)) continue;

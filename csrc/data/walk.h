@@ -15,8 +15,8 @@ struct FoundFiles {
   std::vector<std::string> notes;  // of what was left out
 };
 
-// The one walk of a folder. It leaves out hidden files, archivers' litter, imgnet's own runs, and what matches one of the
-// globs in `exclude`: a name, or the end of a path.
+// The one walk of a folder. It leaves out hidden files, archivers' litter, imgnet's own runs, and what
+// matches one of the globs in `exclude`: a name, or the end of a path.
 FoundFiles find_files(const fs::path& folder, const std::vector<std::string>& exclude = {});
 
 // In lower case, with its dot.

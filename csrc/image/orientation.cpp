@@ -31,7 +31,8 @@ std::optional<uint64_t> exif_orientation(std::string_view exif) {
 uint64_t xmp_orientation(std::string_view xmp) {
   for (const std::string_view start : {"tiff:Orientation=\"", "tiff:Orientation>"}) {
     const size_t found = xmp.find(start);
-    if (found != std::string_view::npos && found + start.size() < xmp.size()) return xmp[found + start.size()] - '0';
+    if (found != std::string_view::npos && found + start.size() < xmp.size())
+      return xmp[found + start.size()] - '0';
   }
   return 1;
 }

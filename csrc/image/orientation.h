@@ -6,8 +6,8 @@
 
 namespace imgnet {
 
-// The orientation, 1 to 8, in an EXIF block that starts at its TIFF header or, if that has none, in XMP. Anything odd
-// counts as 1.
+// The orientation, 1 to 8, in an EXIF block that starts at its TIFF header or, if that has none, in XMP.
+// Anything odd counts as 1.
 int stated_orientation(std::string_view exif, std::string_view xmp);
 
 constexpr bool swaps_axes(int orientation) { return orientation >= 5; }

@@ -24,10 +24,13 @@ at::Tensor to_grey(const at::Tensor& rgb) {
 at::Tensor to_bytes(const at::Tensor& pixels, PixelRange range) {
   if (pixels.scalar_type() == at::kByte) return pixels;
   const double full = pixels.is_floating_point() ? 1 : 65535;
-  const at::Tensor values = pixels.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true).nan_to_num_(range.low, range.low, range.low);
+  const at::Tensor values = pixels.to(at::kFloat, /*non_blocking=*/false, /*copy=*/true)
+                                .nan_to_num_(range.low, range.low, range.low);
   if (range.empty() && (values.min().item<double>() < 0 || values.max().item<double>() > full)) {
-    throw Error("an image whose values run from {:g} to {:g}, which only a model that was trained on such images can scale",
-                values.min().item<double>(), values.max().item<double>());
+    throw Error(
+        "an image whose values run from {:g} to {:g}, which only a model that was trained on such images can "
+        "scale",
+        values.min().item<double>(), values.max().item<double>());
   }
   if (range.empty()) range = {0, full};
   const int64_t colours = values.size(-1) < 3 ? 1 : 3;

@@ -8,7 +8,8 @@ namespace imgnet {
 
 // These take pixels whose last axes are height, width and channels.
 
-// From uint16, or float, to uint8. Floats outside 0 to 1 are an error without a range, and uint8 passes through.
+// From uint16, or float, to uint8. Floats outside 0 to 1 are an error without a range, and uint8 passes
+// through.
 at::Tensor to_bytes(const at::Tensor& pixels, PixelRange range);
 
 // Composites grey-alpha or RGBA on white; other pixels pass through.

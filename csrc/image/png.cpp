@@ -39,7 +39,8 @@ int png_orientation(const PngDecoder& decoder) {
   png_uint_32 size = 0;
   png_bytep data = nullptr;
   std::string_view exif;
-  if (png_get_eXIf_1(decoder.png, decoder.info, &size, &data) != 0) exif = {reinterpret_cast<const char*>(data), size};
+  if (png_get_eXIf_1(decoder.png, decoder.info, &size, &data) != 0)
+    exif = {reinterpret_cast<const char*>(data), size};
   png_textp texts = nullptr;
   std::string_view xmp;
   for (int i = png_get_text(decoder.png, decoder.info, &texts, nullptr); i-- > 0;) {
@@ -64,7 +65,8 @@ StoredImage decode_png(std::string_view bytes) {
   if (deep) png_set_swap(png);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, decoder.info);
-  const at::Tensor pixels = at::empty({height, width, png_get_channels(png, decoder.info)}, deep ? at::kUInt16 : at::kByte);
+  const at::Tensor pixels =
+      at::empty({height, width, png_get_channels(png, decoder.info)}, deep ? at::kUInt16 : at::kByte);
   auto* const first_row = static_cast<uint8_t*>(pixels.data_ptr());
   for (int64_t row = 0; row < passes * height; ++row) {
     png_read_row(png, first_row + row % height * pixels.stride(0) * pixels.element_size(), nullptr);

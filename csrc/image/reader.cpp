@@ -87,7 +87,8 @@ UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at
   ImageShape full =
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
   if (swaps_axes(image.orientation)) std::swap(full.height, full.width);
-  return {make_upright(flatten_alpha(to_bytes(image.pixels, range)), image.orientation), full.width, full.height};
+  return {make_upright(flatten_alpha(to_bytes(image.pixels, range)), image.orientation), full.width,
+          full.height};
 }
 
 }  // namespace
@@ -127,7 +128,8 @@ at::Tensor read_deep_values(const fs::path& path, const FallbackDecoder& fallbac
   constexpr size_t png_depth_offset = 24;
   const std::string start = read_file(path, png_depth_offset + 1);
   const std::string_view format = format_of(start);
-  if (format == "PNG" ? start.back() != 16 : format != "TIFF" && format != "JPEG 2000" && !format.empty()) return {};
+  if (format == "PNG" ? start.back() != 16 : format != "TIFF" && format != "JPEG 2000" && !format.empty())
+    return {};
   const at::Tensor pixels = decode_stored(path, {}, fallback).pixels;
   return pixels.scalar_type() == at::kByte ? at::Tensor() : pixels.slice(2, 0, pixels.size(2) < 3 ? 1 : 3);
 }
@@ -138,8 +140,8 @@ ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const Fall
   return {3, image.pixels.size(1 - across), image.pixels.size(across)};
 }
 
-ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format, const FallbackDecoder& fallback,
-                       Observer& observer, int64_t done) {
+ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format,
+                       const FallbackDecoder& fallback, Observer& observer, int64_t done) {
   const ImageShape shape = format.shape;
   const int64_t count = std::ssize(pictures);
   ReadImages images{at::empty({count, shape.height, shape.width, shape.channels}, at::kByte),

@@ -44,8 +44,8 @@ struct ReadImages {
 };
 
 // Progress counts on from `done`.
-ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format, const FallbackDecoder& fallback,
-                       Observer& observer, int64_t done = 0);
+ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& format,
+                       const FallbackDecoder& fallback, Observer& observer, int64_t done = 0);
 
 // How many pictures to read at once: enough to keep every thread busy, in bounded memory.
 int64_t reading_chunk(ImageShape shape);

@@ -32,7 +32,8 @@ struct PixelFormat {
   auto operator<=>(const PixelFormat&) const = default;
 };
 
-// As the fields channels, height, width and, if it is not empty, range. Values that no option could have are an error.
+// As the fields channels, height, width and, if it is not empty, range. Values that no option could have are
+// an error.
 Json format_to_json(const PixelFormat& format);
 PixelFormat format_from_json(const Json& json);
 

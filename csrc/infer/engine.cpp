@@ -51,8 +51,7 @@ void Engine::predict_group(std::span<const Picture> pictures, const FallbackDeco
   std::ranges::move(trained_.task->decode(outputs, trained_), results);
   for (int64_t i = 0; i < std::ssize(pictures); ++i) {
     Prediction& result = results[i];
-    if (!images.failures[i].empty())
-      result = {{}, 0, {}, {}, unreadable(pictures[i], images.failures[i])};
+    if (!images.failures[i].empty()) result = {{}, 0, {}, {}, unreadable(pictures[i], images.failures[i])};
     const auto to_pixels = [&](Box& box) {
       for (int side = 0; side < 4; ++side) box[side] *= static_cast<float>(images.sizes[i][side % 2]);
     };

@@ -33,9 +33,8 @@ bool stream_predictions(const Engine& engine, const PredictionStream& stream, co
   std::vector<std::string> files = images_at(stream.paths, observer, all_read);
   std::optional<Submission> submission;
   if (stream.like)
-    files =
-        submission.emplace(*stream.like, files, engine.trained(), stream.format.shows_probabilities())
-            .files();
+    files = submission.emplace(*stream.like, files, engine.trained(), stream.format.shows_probabilities())
+                .files();
   stream.write(submission ? submission->header() : stream.format.header());
   for (size_t start = 0; start < files.size(); start += engine.chunk_size()) {
     std::vector<Picture> pictures;

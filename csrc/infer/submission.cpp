@@ -21,7 +21,8 @@ bool is_signed_word(std::string_view text) {
 }  // namespace
 
 Submission::Submission(const fs::path& sample, const std::vector<std::string>& files,
-                       const TrainedModel& trained, bool probabilities) : task_(trained.task) {
+                       const TrainedModel& trained, bool probabilities)
+    : task_(trained.task) {
   const ImageIndex index(files);
   table_ = IdTable::read(sample, index, Guards::kept);
   for (const CsvRow& row : table_.rows) {
@@ -76,11 +77,14 @@ Submission::Filler Submission::filler_for(size_t column, const std::vector<std::
   if (!answers.empty() && !probabilities) {
     // Several labels are parted as in the sample, or else by spaces.
     char mark = ' ';
-    for (const char other : {';', '|'}) mark = all_are([&](const std::string& cell) { return cell.find(other) == std::string::npos; }) ? mark : other;
+    for (const char other : {';', '|'})
+      mark = all_are([&](const std::string& cell) { return cell.find(other) == std::string::npos; }) ? mark
+                                                                                                     : other;
     return [=, task = task_](const Prediction& prediction) {
       std::string cell;
       for (const std::string& label : task->labels(prediction))
-        cell.append(cell.empty() ? 0 : 1, mark).append(answers[std::ranges::find(classes, label) - classes.begin()]);
+        cell.append(cell.empty() ? 0 : 1, mark)
+            .append(answers[std::ranges::find(classes, label) - classes.begin()]);
       return cell;
     };
   }

@@ -11,8 +11,8 @@ namespace imgnet {
 class Submission {
  public:
   // With `probabilities`, a lone column gets a probability whatever the sample has there.
-  Submission(const fs::path& sample, const std::vector<std::string>& files,
-             const TrainedModel& trained, bool probabilities);
+  Submission(const fs::path& sample, const std::vector<std::string>& files, const TrainedModel& trained,
+             bool probabilities);
 
   // The image of each row. Where none has the id, a path that cannot be read.
   const std::vector<std::string>& files() const { return files_; }

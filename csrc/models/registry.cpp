@@ -33,7 +33,8 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
 
 const std::map<std::string, ModelKind>& model_kinds() {
   static const std::map<std::string, ModelKind> kinds{
-      {"convnet", {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}, .tasks = {"classify"}}},
+      {"convnet",
+       {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}, .tasks = {"classify"}}},
       {"mlp", {.make = construct<Mlp>, .sides = {32, 32}}},
       {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}, .tasks = {"classify"}}},
       {"fastnet",

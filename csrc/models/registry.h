@@ -26,8 +26,8 @@ struct ModelKind {
   std::pair<int64_t, int64_t> sides;  // when size is auto, it takes the images' own side within this range
   WholeSides whole = {};
   std::vector<std::string> tasks = {"classify", "tag"};  // the usual one first
-  std::string recipe = {};              // the one that it brings
-  std::string usual_weights = {};       // their name on the Hugging Face hub
+  std::string recipe = {};                               // the one that it brings
+  std::string usual_weights = {};                        // their name on the Hugging Face hub
   std::string backbone = {};            // the model that it is built on, whose weights it takes
   std::vector<std::string> views = {};  // that it can average, besides the single one
   bool calibrates = true;

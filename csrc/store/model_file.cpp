@@ -79,7 +79,8 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
     trained.threshold = Options(Json{{"threshold", parse_field(file, "threshold")}}).number("threshold");
     trained.task->check_classes(trained.classes, trained.threshold);
     if (file.metadata.contains("trained_on")) trained.trained_on = TrainedOn(parse_field(file, "trained_on"));
-    if (std::ranges::count(kind_of(architecture).tasks, trained.task->name()) == 0) throw Error("its task does not suit its model.");
+    if (std::ranges::count(kind_of(architecture).tasks, trained.task->name()) == 0)
+      throw Error("its task does not suit its model.");
   });
   const bool is_custom = !kind_of(architecture).make;
   if (custom == nullptr && is_custom) {

@@ -59,8 +59,8 @@ void Classification::check_classes(const std::vector<std::string>& classes, doub
 }
 
 Targets Classification::targets(const Dataset& dataset) const {
-  return {at::tensor(dataset.labels(), at::kLong),
-          at::empty({std::ssize(dataset.samples), 0, 4}, at::kFloat), at::empty({std::ssize(dataset.samples), 0}, at::kFloat)};
+  return {at::tensor(dataset.labels(), at::kLong), at::empty({std::ssize(dataset.samples), 0, 4}, at::kFloat),
+          at::empty({std::ssize(dataset.samples), 0}, at::kFloat)};
 }
 
 Loss Classification::loss(const LossPlan& plan, const Dataset& dataset, c10::Device device) const {

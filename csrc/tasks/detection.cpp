@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "base/random.h"
-#include "data/manifest.h"
 #include "data/lighting.h"
+#include "data/manifest.h"
 #include "models/boxes.h"
 #include "models/familiarity.h"
 #include "tasks/average_precision.h"

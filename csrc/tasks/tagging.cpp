@@ -22,11 +22,16 @@ struct TagScores {
     precision = hits / given.sum(0);
     f1 = 2 * hits / (count + given.sum(0));
     const at::Tensor ranked = truth.gather(0, logits.cpu().argsort(/*stable=*/true, 0, /*descending=*/true));
-    average_precision = (ranked * ranked.cumsum(0) / at::arange(1, truth.size(0) + 1).unsqueeze(1)).sum(0) / count;
+    average_precision =
+        (ranked * ranked.cumsum(0) / at::arange(1, truth.size(0) + 1).unsqueeze(1)).sum(0) / count;
     const at::Tensor specificity = (((1 - given) * (1 - truth)).sum(0) / (1 - truth).sum(0)).nan_to_num(1);
-    const auto mean = [&](const at::Tensor& values) { return values.masked_select(count.gt(0)).mean().nan_to_num().item<double>(); };
-    overall = {given.eq(truth).all(1).to(at::kDouble).mean().item<double>(), mean((recall + specificity) / 2),
-               at::binary_cross_entropy_with_logits(logits, marks).item<double>(), truth.size(0),
+    const auto mean = [&](const at::Tensor& values) {
+      return values.masked_select(count.gt(0)).mean().nan_to_num().item<double>();
+    };
+    overall = {given.eq(truth).all(1).to(at::kDouble).mean().item<double>(),
+               mean((recall + specificity) / 2),
+               at::binary_cross_entropy_with_logits(logits, marks).item<double>(),
+               truth.size(0),
                {{"map", mean(average_precision)}, {"f1", mean(f1)}}};
   }
 
@@ -34,8 +39,8 @@ struct TagScores {
   Metrics overall;
 };
 
-// Platt's scaling: for each tag, the factor and the offset that make its probabilities likeliest on held-out images. They are
-// drawn towards no change, so that a tag with few images keeps about what training gave it.
+// Platt's scaling: for each tag, the factor and the offset that make its probabilities likeliest on held-out
+// images. They are drawn towards no change, so that a tag with few images keeps about what training gave it.
 std::pair<at::Tensor, at::Tensor> fit_platt_scaling(const at::Tensor& logits, const at::Tensor& marks) {
   const at::Tensor x = logits.to(at::kCPU, at::kDouble).t();
   const at::Tensor truth = marks.to(at::kCPU, at::kDouble).t();
@@ -54,7 +59,8 @@ std::pair<at::Tensor, at::Tensor> fit_platt_scaling(const at::Tensor& logits, co
 
 void Tagging::check_trainable(const Dataset& dataset) const {
   const std::vector<int64_t> counts = dataset.class_counts(Split::train);
-  if (counts.empty() || std::ranges::max(counts) == 0) throw Error("no training image in {} has a tag.", dataset.name);
+  if (counts.empty() || std::ranges::max(counts) == 0)
+    throw Error("no training image in {} has a tag.", dataset.name);
 }
 
 void Tagging::check_classes(const std::vector<std::string>& classes, double /*threshold*/) const {
@@ -78,11 +84,14 @@ void Tagging::complete(Batch& batch, uint64_t /*seed*/, int64_t /*epoch*/) const
 
 Loss Tagging::loss(const LossPlan& plan, const Dataset& dataset, c10::Device device) const {
   // Smoothing draws each tag towards its own share: towards a half, it would swamp the rare ones.
-  const at::Tensor shares = (at::tensor(dataset.class_counts(Split::train), at::kLong) / std::ssize(dataset.indices(Split::train))).to(device, at::kFloat);
+  const at::Tensor shares =
+      (at::tensor(dataset.class_counts(Split::train), at::kLong) / std::ssize(dataset.indices(Split::train)))
+          .to(device, at::kFloat);
   return [=](const Outputs& outputs, const Batch& batch) {
     const at::Tensor logits = outputs.scores.to(at::kFloat);
     const at::Tensor wanted = at::lerp(batch.extras.front(), shares, plan.smoothing);
-    return plan.squared_error ? at::mse_loss(logits.sigmoid(), wanted) : at::binary_cross_entropy_with_logits(logits, wanted);
+    return plan.squared_error ? at::mse_loss(logits.sigmoid(), wanted)
+                              : at::binary_cross_entropy_with_logits(logits, wanted);
   };
 }
 
@@ -90,8 +99,8 @@ at::Tensor Tagging::chosen(const Outputs& outputs, const Batch& batch) const {
   return batch.labels + outputs.scores.detach().gt(0).ne(batch.extras.front()).any(1);
 }
 
-at::Tensor Tagging::calibrate(const TrainedModel& trained, const Dataset& decoded, const Loader& loader, bool /*balanced*/,
-                              at::Tensor val_outputs, Observer& observer) const {
+at::Tensor Tagging::calibrate(const TrainedModel& trained, const Dataset& decoded, const Loader& loader,
+                              bool /*balanced*/, at::Tensor val_outputs, Observer& observer) const {
   const Pass pass = scoring_pass(loader, decoded.indices(Split::val));
   if (pass.size() < fewest_to_choose_by) return val_outputs;
   if (!val_outputs.defined()) val_outputs = predicted_outputs(*trained.model, pass, observer);
@@ -102,17 +111,23 @@ at::Tensor Tagging::calibrate(const TrainedModel& trained, const Dataset& decode
   return val_outputs * factors + offsets;
 }
 
-Metrics Tagging::measure(const at::Tensor& outputs, const Pass& pass) const { return TagScores(outputs, pass.marks(), 0.5).overall; }
+Metrics Tagging::measure(const at::Tensor& outputs, const Pass& pass) const {
+  return TagScores(outputs, pass.marks(), 0.5).overall;
+}
 
-Json Tagging::full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained, const Dataset& /*dataset*/) const {
+Json Tagging::full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
+                           const Dataset& /*dataset*/) const {
   const TagScores scores(outputs, pass.marks(), trained.threshold);
   Json metrics = nlohmann::json(scores.overall);
   metrics["tags"] = Json::object();
   for (int64_t tag = 0; tag < outputs.size(1); ++tag) {
     const auto of = [&](const at::Tensor& values) { return values[tag].nan_to_num().item<double>(); };
     if (of(scores.count) == 0) continue;
-    metrics["tags"][trained.classes[tag]] = {{"average_precision", of(scores.average_precision)}, {"precision", of(scores.precision)},
-                                             {"recall", of(scores.recall)}, {"f1", of(scores.f1)}, {"count", std::lround(of(scores.count))}};
+    metrics["tags"][trained.classes[tag]] = {{"average_precision", of(scores.average_precision)},
+                                             {"precision", of(scores.precision)},
+                                             {"recall", of(scores.recall)},
+                                             {"f1", of(scores.f1)},
+                                             {"count", std::lround(of(scores.count))}};
   }
   return metrics;
 }
@@ -128,7 +143,8 @@ std::vector<Prediction> Tagging::decode(const at::Tensor& outputs, const Trained
     const int64_t* const surest = order.const_data_ptr<int64_t>() + i * tags;
     Prediction& found = predictions[i];
     found.probabilities.assign(row, row + tags);
-    for (int64_t rank = 0; rank < tags && row[surest[rank]] > trained.threshold; ++rank) found.tags.push_back(trained.classes[surest[rank]]);
+    for (int64_t rank = 0; rank < tags && row[surest[rank]] > trained.threshold; ++rank)
+      found.tags.push_back(trained.classes[surest[rank]]);
     if (!found.tags.empty()) found.label = found.tags.front();
     found.confidence = found.label ? row[*surest] : 1 - row[*surest];
   }

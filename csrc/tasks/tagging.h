@@ -4,8 +4,8 @@
 
 namespace imgnet {
 
-// Any number of classes an image. A row of outputs is each tag's logit, and a tag is given when its probability is above
-// the threshold. Accuracy is the share of images with exactly the right tags.
+// Any number of classes an image. A row of outputs is each tag's logit, and a tag is given when its
+// probability is above the threshold. Accuracy is the share of images with exactly the right tags.
 class Tagging : public Task {
  public:
   std::string name() const override { return "tag"; }

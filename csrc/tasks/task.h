@@ -42,7 +42,7 @@ struct TaskDefaults {
   std::string transfer_recipe;           // that pretrained weights bring, which first fits a head; or empty
   std::optional<double> images_to_show;  // in all epochs together; none where their size decides
   std::string labels;                    // what it learns from, in a word
-  bool has_rival_classes = true;  // of which a common one can crowd out a rare one
+  bool has_rival_classes = true;         // of which a common one can crowd out a rare one
 };
 
 // What is to be learnt from images. It owns the meaning of the targets, and of a model's rows of outputs. The
@@ -83,7 +83,9 @@ class Task {
   // From rows on the CPU. Boxes are shares of the sides.
   virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;
   // What a sample's and a prediction's labels are, in the run's tables.
-  virtual std::string label_text(const Dataset& dataset, const Sample& sample) const { return dataset.name_of(sample); }
+  virtual std::string label_text(const Dataset& dataset, const Sample& sample) const {
+    return dataset.name_of(sample);
+  }
   virtual std::vector<std::string> labels(const Prediction& prediction) const;
   // The columns and fields that its answers add to a label and a confidence. Boxes get that many decimals.
   virtual std::vector<std::string> columns() const { return {}; }
@@ -100,8 +102,8 @@ inline std::string shown_label(const std::string& label) { return label.empty() 
 const Task& task_named(const std::string& name);
 inline const Task& task_of(const Dataset& dataset) { return task_named(dataset.task); }
 
-// Throws unless the data's labels are of the kind that one of the tasks learns from. `model` names what is to take
-// them.
+// Throws unless the data's labels are of the kind that one of the tasks learns from. `model` names what is to
+// take them.
 void check_suits(const Dataset& dataset, const std::vector<std::string>& tasks, const std::string& model);
 
 }  // namespace imgnet

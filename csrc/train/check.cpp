@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "data/groups.h"
 #include "data/decoding.h"
+#include "data/groups.h"
 #include "data/near_copies.h"
 #include "data/pixel_range.h"
 #include "image/pixels.h"
@@ -28,12 +28,15 @@ Inspection inspect(Dataset& dataset, const FallbackDecoder& fallback, Observer& 
   dataset.range = format.range;
   std::vector<Sample>& samples = dataset.samples;
   if (dataset.pixels.defined())
-    return {{samples.size(), {dataset.shape().width, dataset.shape().height}}, make_thumbnails(to_bytes(dataset.pixels, format.range)), {}};
+    return {{samples.size(), {dataset.shape().width, dataset.shape().height}},
+            make_thumbnails(to_bytes(dataset.pixels, format.range)),
+            {}};
   const ScopedTask task(observer, "reading images", 0, std::ssize(samples));
   Inspection found;
   for (int64_t start = 0; start < std::ssize(samples); start += reading_chunk(format.shape)) {
     std::vector<Picture> files;
-    for (int64_t i = start; i < std::min(std::ssize(samples), start + reading_chunk(format.shape)); ++i) files.emplace_back(fs::path(samples[i].path));
+    for (int64_t i = start; i < std::min(std::ssize(samples), start + reading_chunk(format.shape)); ++i)
+      files.emplace_back(fs::path(samples[i].path));
     const ReadImages images = read_images(files, format, fallback, observer, start);
     const std::vector<uint64_t> digests = image_digests(images.pixels);
     const std::vector<Thumbnail> thumbnails = make_thumbnails(images.pixels);
@@ -70,8 +73,9 @@ Json describe_group(const Dataset& dataset, const std::vector<int64_t>& group) {
   Json images = Json::array();
   for (const int64_t i : group) {
     const Sample& sample = dataset.samples[i];
-    images.push_back(
-        {{"path", sample.path}, {"label", task_of(dataset).label_text(dataset, sample)}, {"split", split_name(sample.split)}});
+    images.push_back({{"path", sample.path},
+                      {"label", task_of(dataset).label_text(dataset, sample)},
+                      {"split", split_name(sample.split)}});
   }
   return images;
 }
@@ -81,7 +85,8 @@ Json describe_counts(const Dataset& dataset) {
   for (const Split split : {Split::train, Split::val, Split::test}) {
     if (dataset.indices(split).empty()) continue;
     Json::object_t by_class;
-    for (size_t label = 0; const int64_t count : dataset.class_counts(split)) by_class.emplace_back(dataset.classes[label++], count);
+    for (size_t label = 0; const int64_t count : dataset.class_counts(split))
+      by_class.emplace_back(dataset.classes[label++], count);
     if (const int64_t empty = dataset.label_counts(split).back(); empty > 0) by_class.emplace_back("", empty);
     by_split[split_name(split)] = by_class;
   }
@@ -90,9 +95,11 @@ Json describe_counts(const Dataset& dataset) {
 
 Json describe_relations(const Dataset& dataset) {
   Json lists;
-  for (const char* list : {"duplicates", "near_copies", "look_alikes", "across_splits", "conflicts"}) lists[list] = Json::array();
+  for (const char* list : {"duplicates", "near_copies", "look_alikes", "across_splits", "conflicts"})
+    lists[list] = Json::array();
   for (const std::vector<int64_t>& related : related_samples(dataset)) {
-    if (differ_in(dataset, related, &Sample::split)) lists["across_splits"].push_back(describe_group(dataset, related));
+    if (differ_in(dataset, related, &Sample::split))
+      lists["across_splits"].push_back(describe_group(dataset, related));
   }
   const auto sets_by = [&](uint64_t Sample::* key) {
     std::map<uint64_t, std::vector<int64_t>> sets;
@@ -106,7 +113,8 @@ Json describe_relations(const Dataset& dataset) {
       lists["conflicts"].push_back(describe_group(dataset, copies));
   }
   for (const auto& [key, copies] : sets_by(&Sample::near_copy)) {
-    if (differ_in(dataset, copies, &Sample::digest)) lists["near_copies"].push_back(describe_group(dataset, copies));
+    if (differ_in(dataset, copies, &Sample::digest))
+      lists["near_copies"].push_back(describe_group(dataset, copies));
   }
   for (const auto& [key, alikes] : sets_by(&Sample::look_alike)) {
     if (dataset.samples[alikes[0]].near_copy == 0 || differ_in(dataset, alikes, &Sample::near_copy))
@@ -117,7 +125,8 @@ Json describe_relations(const Dataset& dataset) {
 
 }  // namespace
 
-Json check_dataset(Dataset dataset, const std::string& group, const FallbackDecoder& fallback, Observer& observer) {
+Json check_dataset(Dataset dataset, const std::string& group, const FallbackDecoder& fallback,
+                   Observer& observer) {
   const Task& task = task_of(dataset);
   Json stop;
   const auto as_training_would = [&](const auto& step) {
@@ -147,7 +156,8 @@ Json check_dataset(Dataset dataset, const std::string& group, const FallbackDeco
               {"stop", stop}};
   for (const std::vector<std::string>& warnings : {dataset.warnings, task.warnings(dataset)})
     std::ranges::copy(warnings, std::back_inserter(report["notes"]));
-  for (const Skipped& file : dataset.skipped) report["skipped"].push_back({{"path", file.path}, {"reason", file.reason}});
+  for (const Skipped& file : dataset.skipped)
+    report["skipped"].push_back({{"path", file.path}, {"reason", file.reason}});
   report.update(describe_relations(dataset));
   return report;
 }

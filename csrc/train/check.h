@@ -5,7 +5,8 @@
 
 namespace imgnet {
 
-// Reads every image, and returns what `imgnet check` reports. Its `stop` is why training would refuse the data.
+// Reads every image, and returns what `imgnet check` reports. Its `stop` is why training would refuse the
+// data.
 Json check_dataset(Dataset dataset, const std::string& group, const FallbackDecoder& fallback,
                    Observer& observer);
 

@@ -19,7 +19,10 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
   if (indices.empty()) throw Error("{} has no {} split.", dataset.name, split_name(chosen));
 
   Dataset part = dataset.select(indices);
-  if (dataset.pixels.defined()) part.pixels = dataset.pixels.view(at::kByte).index_select(0, at::tensor(indices, at::kLong)).view(dataset.pixels.scalar_type());
+  if (dataset.pixels.defined())
+    part.pixels = dataset.pixels.view(at::kByte)
+                      .index_select(0, at::tensor(indices, at::kLong))
+                      .view(dataset.pixels.scalar_type());
   if (indices.size() < dataset.samples.size())
     part.notes.push_back(fmt::format("scoring the {} split", split_name(chosen)));
   const TrainedModel& trained = engine.trained();

@@ -28,8 +28,10 @@ std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const T
     for (const Target& target : sample.targets) {
       if (target.label >= 0) truth.tags.push_back(decoded.classes[target.label]);
     }
-    std::vector<std::string> cells{sample.path, trained.task->label_text(decoded, sample), split_name(sample.split),
-                                   fmt::format("{}", fmt::join(trained.task->labels(found), ";")), fmt::format("{:.6f}", found.confidence)};
+    std::vector<std::string> cells{sample.path, trained.task->label_text(decoded, sample),
+                                   split_name(sample.split),
+                                   fmt::format("{}", fmt::join(trained.task->labels(found), ";")),
+                                   fmt::format("{:.6f}", found.confidence)};
     std::ranges::move(trained.task->cells(found, 4), std::back_inserter(cells));
     std::ranges::move(trained.task->cells(truth, 4), std::back_inserter(cells));
     rows += csv_line(cells);

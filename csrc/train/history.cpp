@@ -12,8 +12,11 @@ namespace imgnet {
 namespace {
 
 // The tasks' own figures, as people know them.
-constexpr std::array<std::pair<const char*, const char*>, 5> titles{
-    {{"mean_iou", "mean IoU"}, {"map", "mAP"}, {"f1", "F1"}, {"map50", "mAP@0.5"}, {"map50_95", "mAP@0.5:0.95"}}};
+constexpr std::array<std::pair<const char*, const char*>, 5> titles{{{"mean_iou", "mean IoU"},
+                                                                     {"map", "mAP"},
+                                                                     {"f1", "F1"},
+                                                                     {"map50", "mAP@0.5"},
+                                                                     {"map50_95", "mAP@0.5:0.95"}}};
 
 std::string describe(const Metrics& metrics) {
   std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
@@ -56,7 +59,8 @@ std::string describe_full(const Json& metrics) {
   std::string text = describe(main);
   text += fmt::format(" ({} images)", main.count);
   // Accuracy says enough where classes are about equally common.
-  if (!metrics.contains("majority") || !is_unbalanced(metrics["majority"], metrics["recall"].size())) return text;
+  if (!metrics.contains("majority") || !is_unbalanced(metrics["majority"], metrics["recall"].size()))
+    return text;
   std::multimap<double, std::string> by_recall;
   for (const auto& [name, recall] : metrics["recall"].items()) by_recall.emplace(recall, shown_label(name));
   std::vector<std::string> worst_first;

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/recipes.h"
+#include "data/pixel_range.h"
 #include "data/sizing.h"
 #include "data/symmetry.h"
 #include "machine/hardware.h"
 #include "machine/memory.h"
 #include "models/registry.h"
 #include "train/rules.h"
-#include "data/pixel_range.h"
 
 namespace imgnet {
 namespace {
@@ -18,8 +18,10 @@ namespace {
 Options over_recipe(Options given, const Task& task) {
   const TaskDefaults defaults = task.defaults();
   // Weights decide the model, unless it is merely built on them.
-  const bool open = given["weights"] == "auto" || given["weights"] == "none" || !model_kinds().at(defaults.model).backbone.empty();
-  if (open && !given.given().contains("model") && given["model"] != defaults.model) given.set("model", defaults.model);
+  const bool open = given["weights"] == "auto" || given["weights"] == "none" ||
+                    !model_kinds().at(defaults.model).backbone.empty();
+  if (open && !given.given().contains("model") && given["model"] != defaults.model)
+    given.set("model", defaults.model);
   const ModelKind& kind = kind_of(given);
   const bool pretrained =
       given["weights"] == "auto" ? !kind.usual_weights.empty() : given["weights"] != "none";
@@ -41,7 +43,8 @@ Enum choice_of(const Options& options, const std::string& name) {
 }  // namespace
 
 std::vector<std::string> possible_tasks(const Options& options) {
-  const bool open = !options.given().contains("model") && (options.given().contains("weights") || options["task"] != "auto");
+  const bool open = !options.given().contains("model") &&
+                    (options.given().contains("weights") || options["task"] != "auto");
   return open ? std::vector<std::string>() : kind_of(options).tasks;
 }
 
@@ -164,9 +167,12 @@ PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& f
                                ? rules::input_shape(found, kind_of(options_), fallback)
                                : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
   const Json& range = options_["pixel_range"];
-  if (range != "auto" && (range.size() != 2 || range[0] > range[1])) throw UsageError("pixel_range is two numbers, LOW,HIGH, not {}.", to_text(range));
+  if (range != "auto" && (range.size() != 2 || range[0] > range[1]))
+    throw UsageError("pixel_range is two numbers, LOW,HIGH, not {}.", to_text(range));
   return {{options_.integer("channels"), shape.height, shape.width},
-          range != "auto" ? PixelRange{range[0], range[1]} : found.range.empty() ? find_pixel_range(found, fallback) : found.range};
+          range != "auto"       ? PixelRange{range[0], range[1]}
+          : found.range.empty() ? find_pixel_range(found, fallback)
+                                : found.range};
 }
 
 SplitPlan Planner::plan_splits(const Dataset& decoded) {
@@ -210,7 +216,8 @@ ModelPlan Planner::plan_model(Dataset& decoded) {
 
 void Planner::note_limits(Dataset& decoded) const {
   if (!decoded.range.empty())
-    decoded.notes.push_back(fmt::format("values from {:g} to {:g} are stretched from black to white", decoded.range.low, decoded.range.high));
+    decoded.notes.push_back(fmt::format("values from {:g} to {:g} are stretched from black to white",
+                                        decoded.range.low, decoded.range.high));
   const int64_t validating = std::ssize(decoded.indices(Split::val));
   if (validating < fewest_to_choose_by && options_["keep"] == "best" && options_["val_fraction"] > 0) {
     decoded.warn(

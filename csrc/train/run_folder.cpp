@@ -160,7 +160,8 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset,
   std::string table = "path,label,split\n";
   for (const Sample& sample : dataset.samples) {
     if (sample.split != Split::unused)
-      table += csv_line({sample.path, task_of(dataset).label_text(dataset, sample), split_name(sample.split)});
+      table +=
+          csv_line({sample.path, task_of(dataset).label_text(dataset, sample), split_name(sample.split)});
   }
   write_once(path_ / split_table_name, table);
   const std::vector<uint64_t> digests = trained_on.digests_at(dataset.format());

@@ -36,7 +36,8 @@ class ScopedAutocast {
 
 Stepper::Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
                  const Placement& placement)
-    : model_(*trained.model), task_(*trained.task),
+    : model_(*trained.model),
+      task_(*trained.task),
       loss_(std::move(loss)),
       optimizer_(optimizer),
       processes_(placement.processes),

@@ -124,7 +124,9 @@ def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction
     from imgnet.data.images import read_image
     from imgnet.predicting.drawing import annotate
 
-    drawn = annotate(read_image(file, pixel_range=model.pixel_range), imgnet.Prediction.of(result, model.classes))
+    drawn = annotate(
+        read_image(file, pixel_range=model.pixel_range), imgnet.Prediction.of(result, model.classes)
+    )
     copies.save(drawn, file.stem)
 
 

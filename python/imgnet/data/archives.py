@@ -98,7 +98,9 @@ def _add_links(folder: Path, links: dict[str, str]) -> None:
     for name, target in links.items():
         with suppress(OSError, RuntimeError):  # its name is taken, or it is part of a loop
             link = (folder / name.lstrip("/")).parent.resolve() / PurePosixPath(name).name
-            if link.parent.is_relative_to(folder) and (place := (link.parent / target).resolve()).is_relative_to(folder):
+            if link.parent.is_relative_to(folder) and (
+                place := (link.parent / target).resolve()
+            ).is_relative_to(folder):
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(os.path.relpath(place, link.parent))
 

@@ -39,7 +39,10 @@ def _repeats(manifest: Manifest, earlier: Manifest) -> bool:
 
     def is_known(entry: Entry) -> bool:
         others = [label.box for label in known.get(entry.path, [])]
-        return all(any(max(abs(a - b) for a, b in zip(label.box, box, strict=True)) < SAME_BOX for box in others) for label in entry.labels)
+        return all(
+            any(max(abs(a - b) for a, b in zip(label.box, box, strict=True)) < SAME_BOX for box in others)
+            for label in entry.labels
+        )
 
     return sum(map(is_known, manifest.entries)) >= 0.9 * len(manifest.entries)
 
@@ -68,16 +71,16 @@ def _manifest_of(labels: BoxLabels, files: Files) -> Manifest:
                 manifest.entries.append(Entry(image, objects, split))
     _check_losses(labels, files, manifest)
     background = sum(not entry.labels for entry in manifest.entries)
-    notes = {
-        f"left out {len(unsplit)} images that belong to no split, such as {unsplit[:1] and unsplit[0]}": unsplit,
-        f"left out {unlabelled_tests} test images, which have no labels": unlabelled_tests,
-        f"{background} images have no object, and count as background": background,
-    }
-    manifest.notes += [note for note, applies in notes.items() if applies]
+    if unsplit:
+        manifest.notes.append(f"left out {len(unsplit)} images that belong to no split, such as {unsplit[0]}")
+    if unlabelled_tests:
+        manifest.notes.append(f"left out {unlabelled_tests} test images, which have no labels")
+    if background:
+        manifest.notes.append(f"{background} images have no object, and count as background")
     if unsure:
         manifest.warnings.append(
-            f"{unsure} photos are turned by their EXIF orientation, and their labels' size cannot show whether the boxes "
-            "were drawn before or after that; they are taken to be on the upright photos"
+            f"{unsure} photos are turned by their EXIF orientation, and their labels' size cannot show "
+            "whether the boxes were drawn before or after that; they are taken to be on the upright photos"
         )
     return manifest
 
@@ -86,12 +89,15 @@ def _check_losses(labels: BoxLabels, files: Files, manifest: Manifest) -> None:
     usable, faults = len(manifest.entries), list(labels.faults.values())
     if not usable or len(faults) > max(10, usable / 10):
         cause = f"The first fault: {faults[0]}." if faults else "Every box is empty."
-        raise ImgnetError(f"only {usable} of the {len(files.images)} images in {files.root} have a usable label.\n{cause}")
+        raise ImgnetError(
+            f"only {usable} of the {len(files.images)} images in {files.root} have a usable label.\n{cause}"
+        )
     if min(len(labels.orphans), manifest.unexplained) > max(1, usable / 20):
         bare = next(path for path, reason in manifest.skipped.items() if reason == "no label file")
         raise ImgnetError(
-            f"{len(labels.orphans)} labels match no image, such as {min(labels.orphans)}, while {manifest.unexplained} images "
-            f"have no label, such as {bare}.\nGive each label file its image's name, or leave those images out with --exclude."
+            f"{len(labels.orphans)} labels match no image, such as {min(labels.orphans)}, "
+            f"while {manifest.unexplained} images have no label, such as {bare}.\n"
+            "Give each label file its image's name, or leave those images out with --exclude."
         )
 
 
@@ -113,12 +119,15 @@ def _upright_objects(annotation: Annotation, image: Path) -> tuple[list[Label], 
 
 
 def _frame(annotation: Annotation, image: Path) -> tuple[float, float, int, bool]:
-    """The width and height that the corners refer to, the EXIF orientation that they still need, and whether that is sure."""
+    """The size that the corners refer to, the EXIF orientation that they still need, and if that is sure."""
     width, height, orientation = stored_layout(image)
 
     def declared_as(across: int, down: int) -> bool:
         """Whether the label's size is that, or that resized."""
-        return min(annotation.size) > 0 and abs(annotation.size[0] * down / (annotation.size[1] * across) - 1) < 0.01
+        return (
+            min(annotation.size) > 0
+            and abs(annotation.size[0] * down / (annotation.size[1] * across) - 1) < 0.01
+        )
 
     upright = (height, width) if orientation >= 5 else (width, height)
     sure = orientation == 1 or declared_as(*upright) != declared_as(width, height)

@@ -10,8 +10,8 @@ import torch
 from imgnet import _base
 from imgnet._native import core
 from imgnet.data.images import StrPath
-from imgnet.data.sources import Data, open_data
 from imgnet.data.manifest import Box
+from imgnet.data.sources import Data, open_data
 from imgnet.errors import UsageError
 from imgnet.own_files import write_picture
 from imgnet.progress import make_reporter
@@ -67,14 +67,21 @@ class Dataset(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
     def objects(self) -> list[list[tuple[str, Box]]]:
         """Each image's class names and boxes, as shares of the sides, the largest first."""
         return [
-            [(self.classes[label], (box[0], box[1], box[2], box[3])) for label, box in self._decoded.targets(sample) if any(box)]
+            [
+                (self.classes[label], (box[0], box[1], box[2], box[3]))
+                for label, box in self._decoded.targets(sample)
+                if any(box)
+            ]
             for sample in self._indices
         ]
 
     @property
     def tags(self) -> list[list[str]]:
         """The names of all the classes that each image shows."""
-        return [[self.classes[label] for label in sorted(dict(self._decoded.targets(sample)))] for sample in self._indices]
+        return [
+            [self.classes[label] for label in sorted(dict(self._decoded.targets(sample)))]
+            for sample in self._indices
+        ]
 
     @property
     def paths(self) -> list[Path]:
@@ -117,5 +124,10 @@ def dataset(data: Data, *, size: int | str | None = None, verbose: bool = True, 
     own_size = "auto" if source.pixels is None else source.pixels.shape[1:3]
     channels = 1 if source.pixels is not None and source.pixels.shape[3] == 1 else 3
     # VGG's usual size is the classic 64, lengthened for long images.
-    wanted = {"model": "vgg", "size": size or own_size, "channels": channels, "pixel_range": checked.get("pixel_range", "auto")}
+    wanted = {
+        "model": "vgg",
+        "size": size or own_size,
+        "channels": channels,
+        "pixel_range": checked.get("pixel_range", "auto"),
+    }
     return Dataset(source.decode(wanted, reporter), source)

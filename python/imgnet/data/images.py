@@ -82,15 +82,19 @@ def _as_tensor(pixels: NDArray[Any]) -> torch.Tensor:
     return torch.from_numpy(np.array(np.atleast_3d(pixels), kind, order="C"))
 
 
-def pixels_of(picture: NDArray[Any] | torch.Tensor | Image.Image, pixel_range: tuple[float, float] = NO_RANGE) -> torch.Tensor:
+def pixels_of(
+    picture: NDArray[Any] | torch.Tensor | Image.Image, pixel_range: tuple[float, float] = NO_RANGE
+) -> torch.Tensor:
     """One picture as height x width x channels, with alpha if it has any."""
     if isinstance(picture, Image.Image):
         return batch_of(_from_pillow(picture)[None], True, pixel_range)[0]
     return batch_of(_to_numpy(picture)[None], False, pixel_range)[0]
 
 
-def batch_of(pictures: object, channels_last: bool = False, pixel_range: tuple[float, float] = NO_RANGE) -> torch.Tensor:
-    """Pictures of one size as N x height x width x channels: uint8, or deeper values for the core to scale."""
+def batch_of(
+    pictures: object, channels_last: bool = False, pixel_range: tuple[float, float] = NO_RANGE
+) -> torch.Tensor:
+    """Pictures of one size as N x height x width x channels: uint8, or deeper for the core to scale."""
     array = _to_numpy(pictures)
     if array.ndim == 3:
         array, channels_last = array[..., None], True

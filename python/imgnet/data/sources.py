@@ -62,7 +62,11 @@ def _locate(data: StrPath, reporter: Reporter) -> Path | Mapping[str, Labelled]:
 
 
 def _open_path(
-    path: Path, reporter: Reporter, options: Mapping[str, object], tasks: Sequence[str], known_classes: Sequence[str]
+    path: Path,
+    reporter: Reporter,
+    options: Mapping[str, object],
+    tasks: Sequence[str],
+    known_classes: Sequence[str],
 ) -> core.Dataset:
     if path.is_file() and path.suffix.lower() in (*YAML_SUFFIXES, *TABLE_SUFFIXES):
         folder = data_folder(path) if path.suffix.lower() in YAML_SUFFIXES else path.parent

@@ -26,7 +26,8 @@ def annotate(pixels: NDArray[np.uint8], prediction: Prediction, caption: str = "
     if prediction.box is not None:
         pen.rectangle(prediction.box, outline=COLOUR, width=unit)
     write(
-        f"{', '.join(prediction.tags) or prediction.label or 'nothing here'} {prediction.confidence:.0%}", *(prediction.box or (0, 0))[:2]
+        f"{', '.join(prediction.tags) or prediction.label or 'nothing here'} {prediction.confidence:.0%}",
+        *(prediction.box or (0, 0))[:2],
     )
     write(caption, 0, image.height - 14 * unit)
     return image

@@ -37,7 +37,7 @@ class Object(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
-    """`objects` and `tags` have the surest first, and `box` is that object's. For nothing here, `label` is None."""
+    """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None."""
 
     label: str | None
     confidence: float

@@ -37,7 +37,9 @@ class Album:
 
     def read(self, paths: Sequence[str], shape: Sequence[int]) -> tuple[torch.Tensor, dict[str, list[int]]]:
         """The pixels of those distinct paths that are still there, and each one's own width and height."""
-        pixels, errors, sizes = core.read_images([self.source_of(path) for path in paths], shape, Reporter(), self._range)
+        pixels, errors, sizes = core.read_images(
+            [self.source_of(path) for path in paths], shape, Reporter(), self._range
+        )
         there = [i for i, error in enumerate(errors) if not error]
         return pixels[there], {paths[i]: sizes[i] for i in there}
 

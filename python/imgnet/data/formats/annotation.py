@@ -1,6 +1,7 @@
 """What the readers of box labels take and return. Paths are text, relative to the folder."""
 
 import posixpath
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,8 +13,8 @@ from imgnet.errors import ImgnetError
 
 MAX_BYTES = 16 << 20
 # Images and labels that differ only by these folders belong together.
-KIND_FOLDERS = {"images", "image", "imgs", "img", "jpegimages", "annotations", "annotation", "labels", "label", "xml", "xmls"}
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".heic", ".jfif")
+KIND_FOLDERS = re.compile("(jpeg)?images?|imgs?|annotations?|labels?|xmls?")
+IMAGE_SUFFIXES = re.compile(r"(\.(jpe?g|jfif|png|bmp|gif|tiff?|webp|avif|heic))+$")
 
 
 @dataclass
@@ -35,7 +36,8 @@ class BoxLabels:
     annotations: dict[str, Annotation] = field(default_factory=dict)  # by image
     faults: dict[str, str] = field(default_factory=dict)  # by image
     orphans: dict[str, str] = field(default_factory=dict)  # labels that match no image
-    splits: dict[str, str | None] = field(default_factory=dict)  # None leaves the image out; else its folder decides
+    # None leaves an image out. For one that is not here, its folder decides.
+    splits: dict[str, str | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -44,13 +46,15 @@ def stem_of(path: str) -> str:
 
 
 def _place_of(path: str) -> tuple[str, ...]:
-    return tuple(part for part in posixpath.dirname(path).casefold().split("/") if part and part not in KIND_FOLDERS)
+    return tuple(
+        part
+        for part in posixpath.dirname(path).casefold().split("/")
+        if part and not KIND_FOLDERS.fullmatch(part)
+    )
 
 
 def _bare(stem: str) -> str:
-    while stem.endswith(IMAGE_SUFFIXES):
-        stem = stem.rpartition(".")[0]
-    return stem
+    return IMAGE_SUFFIXES.sub("", stem)
 
 
 @dataclass
@@ -78,12 +82,17 @@ class Files:
         found: dict[object, list[str]] = defaultdict(list)
         for image in self.images:
             place, stem = _place_of(image), stem_of(image)
-            for key in {(place, stem), (place, core.folded_name(posixpath.basename(image))), ("bare", place, _bare(stem)), stem}:
+            for key in {
+                (place, stem),
+                (place, core.folded_name(posixpath.basename(image))),
+                ("bare", place, _bare(stem)),
+                stem,
+            }:
                 found[key].append(image)
         return dict(found)
 
     def images_for(self, label: str) -> list[str]:
-        """Those of a label file's name and place. Exporters add and drop extensions: a.jpg.xml, or a.txt for a.webp.jpg."""
+        """Those of a label file's name and place. Exporters add and drop extensions, as in a.jpg.xml."""
         place, stem = _place_of(label), stem_of(label)
         return self._by_name.get((place, stem)) or self._by_name.get(("bare", place, _bare(stem)), [])
 
@@ -92,7 +101,7 @@ class Files:
         return self._by_name.get(stem_of(name), [])
 
     def image_named(self, name: str, source: Path) -> str | None:
-        """The image that a line of `source` means. Namesakes are told apart by its folder, and then by its split."""
+        """The image that a line of `source` means. Its folder, or else its split, tells namesakes apart."""
         beside = source.parent.relative_to(self.root).as_posix() if source.is_relative_to(self.root) else ""
         found = [self.images[i] for i in self.index.find(name, beside)]
         if len(found) > 1:
@@ -100,7 +109,9 @@ class Files:
             near = [image for image in found if _place_of(image) == _place_of(f"{beside}/x")]
             found = near or [image for image in found if self.folder_splits[image] == split] or found
         if len(found) > 1:
-            raise ImgnetError(f"{source}: {name} could be {found[0]} or {found[1]}.\nLeave one out with --exclude.")
+            raise ImgnetError(
+                f"{source}: {name} could be {found[0]} or {found[1]}.\nLeave one out with --exclude."
+            )
         return found[0] if found else None
 
     @cached_property

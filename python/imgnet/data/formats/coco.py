@@ -30,20 +30,29 @@ def read(files: Files) -> BoxLabels | None:
 def read_file(path: Path) -> list[Annotation]:
     """Empty for JSON of another kind, and for a split whose boxes are kept secret."""
     content = read_bytes(path, MAX_BYTES)
-    if not all(word.encode() in content.replace(b"\0", b"") for word in ('"annotations"', '"images"', '"bbox"')):
+    if not all(
+        word.encode() in content.replace(b"\0", b"") for word in ('"annotations"', '"images"', '"bbox"')
+    ):
         return []
     try:
         return _annotations_in(json.loads(content))
     except (ValueError, RecursionError, OverflowError) as error:
         raise ImgnetError(f"{path} is not valid COCO JSON: {error}") from None
     except (LookupError, TypeError, AttributeError) as error:
-        raise ImgnetError(f"{path} is not valid COCO JSON: it lacks a part, or refers to one that it lacks ({error})") from None
+        raise ImgnetError(
+            f"{path} is not valid COCO JSON: it lacks a part, or refers to one that it lacks ({error})"
+        ) from None
 
 
 def _annotations_in(coco: Any) -> list[Annotation]:
     names = {str(category["id"]): _text(category["name"]) for category in coco["categories"]}
     images = {
-        str(image["id"]): Annotation([], True, (_number(image.get("width") or 0), _number(image.get("height") or 0)), _text(image["file_name"]))
+        str(image["id"]): Annotation(
+            [],
+            True,
+            (_number(image.get("width") or 0), _number(image.get("height") or 0)),
+            _text(image["file_name"]),
+        )
         for image in coco["images"]
     }
     if len(images) < len(coco["images"]):
@@ -51,7 +60,9 @@ def _annotations_in(coco: Any) -> list[Annotation]:
     for item in coco["annotations"]:
         x, y, width, height = map(_number, item["bbox"])
         crowd = item.get("iscrowd") in (1, "1")
-        images[str(item["image_id"])].objects.append(Label(names[str(item["category_id"])], (x, y, x + width, y + height), crowd))
+        images[str(item["image_id"])].objects.append(
+            Label(names[str(item["category_id"])], (x, y, x + width, y + height), crowd)
+        )
     return list(images.values())
 
 

@@ -1,4 +1,4 @@
-"""Text files that list the images of a split: VOC's ImageSets, Darknet's train.txt, or those that a data.yaml names."""
+"""Text files that list the images of a split: VOC's ImageSets, Darknet's train.txt, or a data.yaml's."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,11 @@ def images_in(path: Path, files: Files) -> Iterator[str]:
 
 def read(files: Files) -> dict[str, str | None]:
     """Each image's split, or None for those in no list. Empty where there are no lists."""
-    lists = [Path(file) for file in files.with_suffix(".txt") if core.split_in_name(Path(file).stem) and not files.images_for(file)]
+    lists = [
+        Path(file)
+        for file in files.with_suffix(".txt")
+        if core.split_in_name(Path(file).stem) and not files.images_for(file)
+    ]
     # VOC keeps the lists of its other challenges beside those in Main.
     lists = [path for path in lists if path.parent.name == "Main"] or lists
     splits: dict[str, str | None] = {}

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB = range(3)
 ORIENTATION_TAG = 274
+ADVICE = "save the one, or the three, that show the picture"
 
 
 def read_if_unusual(path: Path) -> NDArray[Any] | None:
@@ -32,19 +33,29 @@ def read_if_unusual(path: Path) -> NDArray[Any] | None:
             return None
         pages = [first]
         if first.photometric != RGB:  # of colour pages, the first is the picture
-            pages = [page for page in tiff.pages if page.shape == first.shape and not page.aspage().is_reduced]  # type: ignore[misc]
+            every = (page.aspage() for page in tiff.pages)
+            pages = [page for page in every if page.shape == first.shape and not page.is_reduced]
         colours = 3 if first.photometric == RGB or first.samplesperpixel == 3 else 1
         extras = first.samplesperpixel - colours
         tagged_alpha = extras == 1 and any(first.extrasamples)
         if len(pages) > 1 and (len(pages), first.samplesperpixel) != (3, 1):
-            raise ImgnetError(f"a TIFF file of {len(pages)} pages; save the one, or the three, that show the picture")
+            raise ImgnetError(f"a TIFF file of {len(pages)} pages; {ADVICE}")
         if colours == 1 and extras > tagged_alpha:
-            raise ImgnetError(f"a TIFF file of {first.samplesperpixel} bands; save the one, or the three, that show the picture")
-        plain = first.dtype == np.uint8 or (colours == 1 and first.photometric == BLACK_IS_ZERO and first.dtype in (np.uint16, np.float32))
-        if plain and len(pages) == 1 and extras == 0 and first.samplesperpixel == (3 if first.photometric == RGB else 1):
+            raise ImgnetError(f"a TIFF file of {first.samplesperpixel} bands; {ADVICE}")
+        plain = first.dtype == np.uint8 or (
+            colours == 1 and first.photometric == BLACK_IS_ZERO and first.dtype in (np.uint16, np.float32)
+        )
+        if (
+            plain
+            and len(pages) == 1
+            and extras == 0
+            and first.samplesperpixel == (3 if first.photometric == RGB else 1)
+        ):
             return None
         decodable = first.compression in tifffile.TIFF.DECOMPRESSORS
-        pixels = np.concatenate([_bands_of(page) if decodable else _bands_from_pillow(page, path) for page in pages], 2)
+        pixels = np.concatenate(
+            [_bands_of(page) if decodable else _bands_from_pillow(page, path) for page in pages], 2
+        )
         if extras and not (tagged_alpha and _is_transparency(pixels[..., -1])):
             pixels = pixels[..., :colours]
         if first.photometric == WHITE_IS_ZERO:
@@ -58,7 +69,7 @@ def _bands_of(page: "tifffile.TiffPage") -> NDArray[Any]:
 
 
 def _bands_from_pillow(page: "tifffile.TiffPage", path: Path) -> NDArray[Any]:
-    """Pillow knows more compressions, but keeps only the high byte of 16-bit colours, and turns the picture by itself."""
+    """Pillow knows more compressions, but keeps only the high byte of 16-bit colours."""
     from PIL import Image
 
     with Image.open(path, formats=["TIFF"]) as image:
@@ -78,4 +89,4 @@ def _is_transparency(band: NDArray[Any]) -> bool:
 
 def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
     pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
-    return np.flip(pixels, {2: [1], 3: [0, 1], 4: [0], 6: [1], 7: [0, 1], 8: [0]}.get(orientation, []))
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]

@@ -5,8 +5,8 @@ from pathlib import Path, PureWindowsPath
 
 from lxml import etree
 
-from imgnet.data.formats.annotation import Annotation, BoxLabels, Files, read_bytes
 from imgnet.data.formats import split_lists
+from imgnet.data.formats.annotation import Annotation, BoxLabels, Files, read_bytes
 from imgnet.data.manifest import Box, Label
 from imgnet.errors import ImgnetError
 
@@ -26,7 +26,12 @@ def read(files: Files) -> BoxLabels | None:
             unpaired.append((file, annotation, images))
     for file, annotation, beside in unpaired:
         name = annotation.filename or file
-        images = beside or files.images_for(f"{Path(file).parent}/{name}".removeprefix("./")) or files.images_called(file) or files.images_called(name)
+        images = (
+            beside
+            or files.images_for(f"{Path(file).parent}/{name}".removeprefix("./"))
+            or files.images_called(file)
+            or files.images_called(name)
+        )
         images = [image for image in images if len(images) == 1 or Path(image).name == name]
         if len(images) == 1 and images[0] not in labels.annotations:
             labels.annotations[images[0]] = annotation

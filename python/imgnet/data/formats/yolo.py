@@ -13,7 +13,11 @@ from imgnet.errors import ImgnetError
 def read(files: Files) -> BoxLabels | None:
     if files.chosen is not None and files.chosen.suffix.lower() not in YAML_SUFFIXES:
         return None
-    texts = {file: files.images_for(file) for file in files.with_suffix(".txt") if not yolo_description.may_describe(file)}
+    texts = {
+        file: files.images_for(file)
+        for file in files.with_suffix(".txt")
+        if not yolo_description.may_describe(file)
+    }
     paired = {file: images for file, images in texts.items() if images}
     if not paired:
         return None
@@ -21,7 +25,9 @@ def read(files: Files) -> BoxLabels | None:
     labels = BoxLabels("YOLO boxes", ".txt")
     for file, images in paired.items():
         if len(images) > 1:
-            labels.faults |= dict.fromkeys(images, f"{files.root / file} could be the label of {images[0]} or {images[1]}")
+            labels.faults |= dict.fromkeys(
+                images, f"{files.root / file} could be the label of {images[0]} or {images[1]}"
+            )
             continue
         description = descriptions.nearest(file, images[0])
         try:
@@ -50,10 +56,12 @@ def _holds_rows(path: Path) -> bool:
 
 
 def _add_backgrounds(labels: BoxLabels, files: Files, paired: dict[str, list[str]]) -> None:
-    """A background image needs no file, where its neighbours have them. But a label without an image may be its own."""
+    """A background image needs no file where its neighbours have them, unless a stray label may be its."""
     doubtful = set(map(posixpath.dirname, labels.orphans))
     folders = {(posixpath.dirname(images[0]), posixpath.dirname(file)) for file, images in paired.items()}
-    complete = {folder for folder, _ in folders} - {folder for folder, beside in folders if beside in doubtful}
+    complete = {folder for folder, _ in folders} - {
+        folder for folder, beside in folders if beside in doubtful
+    }
     for image in files.images:
         if posixpath.dirname(image) in complete and image not in labels.faults:
             labels.annotations.setdefault(image, Annotation())
@@ -61,22 +69,40 @@ def _add_backgrounds(labels: BoxLabels, files: Files, paired: dict[str, list[str
 
 class _Descriptions:
     def __init__(self, files: Files) -> None:
-        found = sorted(filter(yolo_description.may_describe, files.labels), key=lambda file: (file.count("/"), not file.endswith(YAML_SUFFIXES), Path(file).stem != "data"))
-        paths = [files.root / file for file in found if files.chosen is None or not file.lower().endswith(YAML_SUFFIXES)]
+        found = sorted(
+            filter(yolo_description.may_describe, files.labels),
+            key=lambda file: (file.count("/"), not file.endswith(YAML_SUFFIXES), Path(file).stem != "data"),
+        )
+        paths = [
+            files.root / file
+            for file in found
+            if files.chosen is None or not file.lower().endswith(YAML_SUFFIXES)
+        ]
         self._root = files.root
-        self.all = list(filter(None, map(yolo_description.read, [*([files.chosen.resolve()] if files.chosen else []), *paths])))
+        self.all = list(
+            filter(
+                None,
+                map(yolo_description.read, [*([files.chosen.resolve()] if files.chosen else []), *paths]),
+            )
+        )
         self._by_folder = {each.path.parent: each for each in reversed(self.all)}
         self._chosen = files.chosen is not None
 
     def nearest(self, *files: str) -> Description | None:
         folders = [folder for file in files for folder in (self._root / file).parents]
-        own = max((folder for folder in folders if folder in self._by_folder), key=lambda folder: len(folder.parts), default=None)
+        own = max(
+            (folder for folder in folders if folder in self._by_folder),
+            key=lambda folder: len(folder.parts),
+            default=None,
+        )
         if own is not None:
             return self._by_folder[own]
-        if not self._chosen and (other := next((each for each in self.all if each.names != self.all[0].names), None)):
+        if not self._chosen and (
+            other := next((each for each in self.all if each.names != self.all[0].names), None)
+        ):
             raise ImgnetError(
-                f"{self.all[0].path} and {other.path} list different classes, and neither lies above {files[0]}.\n"
-                "Leave one out with --exclude."
+                f"{self.all[0].path} and {other.path} list different classes, "
+                f"and neither lies above {files[0]}.\nLeave one out with --exclude."
             )
         return self.all[0] if self.all else None
 
@@ -108,16 +134,26 @@ def read_file(path: Path, description: Description | None) -> Annotation:
             label, values = 0, []
         if _has_points(values) or (description and description.has_points):
             values = values[:4]
-        if len(values) < 4 or not all(-1 <= value <= 2 for value in values) or not (label.is_integer() and label >= 0):
+        if (
+            len(values) < 4
+            or not all(-1 <= value <= 2 for value in values)
+            or not (label.is_integer() and label >= 0)
+        ):
             raise ImgnetError(
                 f"{path}, line {number}: expected a class number, "
                 "then centre x, centre y, width and height from 0 to 1"
             )
         if description and label not in description.names:
-            raise ImgnetError(f"{path}, line {number}: there is no name for class {label:g} in {description.path.name}")
+            raise ImgnetError(
+                f"{path}, line {number}: there is no name for class {label:g} in {description.path.name}"
+            )
         if len(values) > 5 and len(values) % 2:
-            raise ImgnetError(f"{path}, line {number}: {len(values)} numbers are neither a box nor an outline")
-        annotation.objects.append(Label(description.names[int(label)] if description else f"{label:g}", _box_of(values)))
+            raise ImgnetError(
+                f"{path}, line {number}: {len(values)} numbers are neither a box nor an outline"
+            )
+        annotation.objects.append(
+            Label(description.names[int(label)] if description else f"{label:g}", _box_of(values))
+        )
     return annotation
 
 

@@ -33,7 +33,9 @@ def read(path: Path) -> Description | None:
     """None for YAML of another kind."""
     if path.suffix.lower() not in YAML_SUFFIXES:
         # A class's number is that of its line, so a blank one counts.
-        return Description(path, {number: line.strip() for number, line in enumerate(read_lines(path)) if line.strip()})
+        return Description(
+            path, {number: line.strip() for number, line in enumerate(read_lines(path)) if line.strip()}
+        )
     try:
         # Every value stays text: the classes "no", "on" and "01" are names.
         content = yaml.load(read_bytes(path), yaml.BaseLoader)
@@ -48,7 +50,9 @@ def read(path: Path) -> Description | None:
     base = fields["path"] if isinstance(fields.get("path"), str) else ""
     places = {}
     for split, keys in {"train": ["train"], "val": ["val", "valid", "validation"], "test": ["test"]}.items():
-        given = next((fields[key] for key in keys if fields.get(key) not in (None, "", "null", "~")), [])
+        given: object = next(
+            (fields[key] for key in keys if fields.get(key) not in (None, "", "null", "~")), []
+        )
         named = [place for place in (given if isinstance(given, list) else [given]) if isinstance(place, str)]
         if named:
             places[split] = [found for place in named if (found := _locate(path.parent, base, place))]
@@ -60,9 +64,18 @@ def data_folder(path: Path) -> Path:
     description = read(path)
     places = [place for some in (description.places.values() if description else ()) for place in some]
     folders = [place.parent if place.is_file() else place for place in places]
-    folders = [Path(*folder.parts[: len(folder.parts) - 1 - folder.parts[::-1].index("images")]) if "images" in folder.parts else folder for folder in folders]
+    folders = [
+        Path(*folder.parts[: len(folder.parts) - 1 - folder.parts[::-1].index("images")])
+        if "images" in folder.parts
+        else folder
+        for folder in folders
+    ]
     own = path.parent.resolve()
-    return path.parent if all(place.is_relative_to(own) for place in places) else Path(os.path.commonpath(folders))
+    return (
+        path.parent
+        if all(place.is_relative_to(own) for place in places)
+        else Path(os.path.commonpath(folders))
+    )
 
 
 def _names(fields: dict[str, Any], path: Path) -> dict[int, str]:
@@ -71,17 +84,20 @@ def _names(fields: dict[str, Any], path: Path) -> dict[int, str]:
         listed = [f"class_{number}" for number in range(int(count))]
     numbered = dict(enumerate(listed)) if isinstance(listed, list) else listed
     if not isinstance(numbered, dict) or not all(
-        str(number).isdecimal() and len(str(number)) < 8 and isinstance(name, str) and name.strip() for number, name in numbered.items()
+        str(number).isdecimal() and len(str(number)) < 8 and isinstance(name, str) and name.strip()
+        for number, name in numbered.items()
     ):
         raise ImgnetError(f"{path}: names must be a list of class names, or map numbers to them")
     return {int(number): name.strip() for number, name in numbered.items()}
 
 
 def _locate(folder: Path, base: str, place: str) -> Path | None:
-    """Such paths are often another machine's, or have a ../ too many. What lies beside the file comes first."""
+    """Such paths are often another machine's, or have a ../ too many, so nearer places are tried too."""
     base, place = base.replace("\\", "/"), place.replace("\\", "/")
     whole = [part for part in f"{base}/{place}".split("/") if part not in ("", ".", "..")]
     ends = [folder.joinpath(*whole[i:]) for i in range(len(whole))]
     as_written = folder / base / place
     tries = [*ends, as_written] if not base or Path(base).is_absolute() else [as_written, *ends]
-    return next((Path(os.path.normpath(folder.resolve() / os.path.relpath(each, folder))) for each in tries if os.path.exists(each)), None)  # noqa: PTH110
+    # Unlike Path.exists, this takes a name that is too long, or a folder that is shut, as not there.
+    found = next(filter(os.path.exists, tries), None)
+    return found and Path(os.path.normpath(folder.resolve() / os.path.relpath(found, folder)))
