@@ -106,7 +106,7 @@ def test_a_competitions_layout():
     assert [path.parts[-2:] for path in found.paths] == [("train_images", "1.jpg"), ("train_images", "2.jpg")]
     assert found.counts == {"elm": 1, "oak": 1}
     assert sorted(path.name for path, _ in found.skipped) == ["3.jpg", "4"]
-    assert "left out 3 test images" in found.notes[-1]
+    assert any("left out 3 test images" in note for note in found.notes)
 
 
 def test_an_id_in_another_folder_is_another_image():
@@ -205,3 +205,8 @@ def test_a_group_stays_on_one_side(group):
 def test_a_group_that_matches_nothing_is_refused(photos):
     with pytest.raises(imgnet.UsageError, match="no column of the labels"):
         imgnet.train_cpp(photos, group="patient")
+
+
+def test_full_width_letters_a_full_stop_and_exponents_change_nothing():
+    assert read("id,label\n007.jpg,cat\n8.jpg,dog\n9.jpg,\uff43\uff41\uff54.\n10.jpg,golden retriever\n") == LABELS
+    assert read("id,cat,dog\n007,1e+00,0E+00\n8,0,1\n9,1.0,0\n10,0,1\n") == LABELS | {"10.jpg": "dog"}

@@ -228,7 +228,7 @@ def numbered(*folders):
             ["fruit veg", "apple kale kiwi leek", "fuji gala kale kiwi leek"],
         ),
         (["Big_Cat_1.png", "Big_Cat_12.png", "pug_1.png", "pug_2.png"], ["Big_Cat pug"]),
-        (numbered("train/cat", "train/dog", "other"), ["other train", "cat dog", "cat dog other", "cat dog"]),
+        (numbered("train/cat", "train/dog", "other"), ["other train", "cat dog"]),
     ],
 )
 def test_a_layout_in_doubt_stops_with_choices_that_work(files, readings):

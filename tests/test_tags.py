@@ -55,14 +55,14 @@ def test_tags_are_learnt_and_scored(tagger, data):
 
 
 def test_every_interface_gives_the_same_tags(tagger, data):
-    files = [data / f"{number}.png" for number in range(12)]
+    files = [data / f"{number}.png" for number in range(40)]
     found = tagger.model.predict(files)
     assert {len(each.tags) for each in found} >= {0, 1, 2}
     assert [each.label for each in found] == [next(iter(each.tags), None) for each in found]
     for command in PREDICTORS.values():
         rows = map(json.loads, run(*command, tagger.path, *files, "--json").stdout.splitlines())
         assert [row["tags"] for row in rows] == [each.tags for each in found]
-    Path("sample.csv").write_text("id,tags\n" + "".join(f"{number},red blue\n" for number in range(12)))
+    Path("sample.csv").write_text("id,tags\n" + "".join(f"{number},red blue\n" for number in range(40)))
     lines = run(*PREDICTORS["binary"], tagger.path, *files, "--like=sample.csv").stdout.splitlines()
     assert [line.partition(",")[2].split() for line in lines[1:]] == [sorted(each.tags) for each in found]
     tagger.model.export("tags.onnx")

@@ -49,6 +49,8 @@ std::string normal_name(const std::string& name) {
         icu::UnicodeString::fromUTF8(as_utf8(name)), status);
     for (int32_t i = 0; i < letters.length(); ++i) {
       if (u_isUWhiteSpace(letters[i]) != 0) letters.setCharAt(i, u' ');
+      if (letters[i] >= u'！' && letters[i] <= u'～')
+        letters.setCharAt(i, static_cast<char16_t>(letters[i] - u'！' + u'!'));
     }
     text.clear();
     letters.toUTF8String(text);

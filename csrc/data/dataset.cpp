@@ -82,8 +82,8 @@ void Dataset::warn(std::string text) {
   if (std::ranges::count(warnings, text) == 0) warnings.push_back(std::move(text));
 }
 
-void Dataset::set_pixels(at::Tensor images) {
-  pixels = std::move(images);
+void Dataset::set_pixels(const at::Tensor& images) {
+  pixels = images.flatten().view(images.sizes());  // an axis of one may have come with any stride
   for (size_t i = 0; const uint64_t digest : image_digests(pixels.view(at::kByte)))
     samples[i++].digest = digest;
 }

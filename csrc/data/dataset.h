@@ -76,7 +76,7 @@ struct Dataset {
   // Adds the warning, unless it is there.
   void warn(std::string text);
   // Also sets the digests.
-  void set_pixels(at::Tensor images);
+  void set_pixels(const at::Tensor& images);
 
   // The samples at `kept`, which must ascend, without their pixels.
   Dataset select(const std::vector<int64_t>& kept) const;

@@ -1,6 +1,7 @@
 #include "data/label_cells.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "base/text.h"
@@ -92,6 +93,9 @@ std::vector<std::string> LabelCells::labels_in(const std::string& cell) const {
 }
 
 std::optional<bool> as_mark(const std::string& cell) {
+  double number = -1;
+  const bool is_number = std::from_chars(cell.data(), cell.data() + cell.size(), number).ptr == cell.data() + cell.size();
+  if (is_number && (number == 0 || number == 1)) return number == 1;
   const std::string word = lowercase(without_zero_fraction(cell));
   if (word == "1" || word == "true" || word == "yes") return true;
   if (word.empty() || word == "0" || word == "false" || word == "no") return false;

@@ -204,8 +204,11 @@ class LayoutReader {
           std::ranges::all_of(part.places, [&](const Place& place) { return dotted_class(place) == first; });
       // With nothing else to tell them apart, the images are of the class that their folder names.
       const std::string& folder = part.places.front().wrapper;
+      LevelNames wrapper;
+      wrapper.add(folder);
+      const bool names_class = part.split == Split::val && !wrapper.are_portions() && !split_in_name(folder);
       const bool own_class =
-          part.split == Split::train || known_.contains(folded_name(folder)) || !first.empty();
+          part.split == Split::train || names_class || known_.contains(folded_name(folder)) || !first.empty();
       if (one_name && !folder.empty() && own_class && !known_.contains(folded_name(first)))
         return &Place::wrapper;
       return dotted_class;

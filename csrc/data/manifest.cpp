@@ -22,17 +22,19 @@ bool is_one_letter(const std::string& name) {
 // Each name, and how its class is most often spelt. A spelling that the model knows stays as it is.
 std::map<std::string, std::string> usual_spellings(Manifest& manifest,
                                                    const std::vector<std::string>& known_classes) {
-  std::map<std::string, std::pair<int64_t, int64_t>> uses;  // in training, and in all
+  std::map<std::string, std::array<int64_t, 3>> uses;  // in training, in all, and how early
   for (const Entry& entry : manifest.entries) {
     for (const Label& label : entry.labels) {
-      uses[label.name].first += entry.split == Split::train ? 1 : 0;
-      ++uses[label.name].second;
+      auto& counts = uses.try_emplace(label.name, std::array<int64_t, 3>{0, 0, -std::ssize(uses)}).first->second;
+      counts[0] += entry.split == Split::train ? 1 : 0;
+      ++counts[1];
     }
   }
   std::map<std::string, std::vector<std::string>> forms;
   for (const auto& [name, count] : uses) {
-    const std::string normal = normal_name(name);
-    forms[manifest.letters_keep_case && is_one_letter(normal) ? normal : folded_name(name)].push_back(name);
+    std::string normal = normal_name(name);
+    if (normal.size() > 1 && normal.ends_with('.')) normal.pop_back();
+    forms[manifest.letters_keep_case && is_one_letter(normal) ? normal : folded_name(normal)].push_back(name);
   }
   const std::set<std::string> known(known_classes.begin(), known_classes.end());
   std::map<std::string, std::string> spellings;

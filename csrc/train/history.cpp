@@ -41,7 +41,8 @@ Json history_rows(const History& history) {
                     {"val_balanced_accuracy", if_validated(record.val.balanced_accuracy)},
                     {"lr", record.rate},
                     {"seconds", record.seconds}});
-    for (const auto& [name, first] : history.front().train.more)
+    const EpochRecord& start = history.front();
+    for (const auto& [name, first] : (start.val.count > 0 ? start.val : start.train).more)
       rows.back()["val_" + name] = record.val.more.contains(name) ? Json(record.val.more.at(name)) : Json();
   }
   return rows;
