@@ -208,5 +208,8 @@ def test_a_group_that_matches_nothing_is_refused(photos):
 
 
 def test_full_width_letters_a_full_stop_and_exponents_change_nothing():
-    assert read("id,label\n007.jpg,cat\n8.jpg,dog\n9.jpg,\uff43\uff41\uff54.\n10.jpg,golden retriever\n") == LABELS
+    assert (
+        read("id,label\n007.jpg,cat\n8.jpg,dog\n9.jpg,\uff43\uff41\uff54.\n10.jpg,golden retriever\n")
+        == LABELS
+    )
     assert read("id,cat,dog\n007,1e+00,0E+00\n8,0,1\n9,1.0,0\n10,0,1\n") == LABELS | {"10.jpg": "dog"}

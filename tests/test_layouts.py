@@ -227,6 +227,17 @@ def numbered(*folders):
             numbered("fruit/apple/gala", "fruit/apple/fuji", "fruit/kiwi", "veg/kale", "veg/leek"),
             ["fruit veg", "apple kale kiwi leek", "fuji gala kale kiwi leek"],
         ),
+        (
+            numbered(
+                "train/fruit/fig",
+                "train/fruit/pear",
+                "train/veg/kale",
+                "train/veg/leek",
+                "test/fruit/fig",
+                "test/veg/green/kale",
+            ),
+            ["fruit veg", "fig kale leek pear"],
+        ),
         (["Big_Cat_1.png", "Big_Cat_12.png", "pug_1.png", "pug_2.png"], ["Big_Cat pug"]),
         (numbered("train/cat", "train/dog", "other"), ["other train", "cat dog"]),
     ],

@@ -170,7 +170,21 @@ class Chooser {
     return false;
   }
 
-  [[noreturn]] void stop(const Readings& readings) const {
+  // Not if it holds out a class that it does not train.
+  bool can_be_read(const Manifest& reading) const {
+    try {
+      to_dataset(reading, found_.root, options_.known_classes);
+    } catch (const Error&) {
+      return false;
+    }
+    return true;
+  }
+
+  [[noreturn]] void stop(const Readings& all) const {
+    Readings readings;
+    std::ranges::copy_if(all, std::back_inserter(readings),
+                         [&](const Manifest& each) { return can_be_read(each); });
+    if (readings.empty()) readings = all;
     std::string choices;
     for (const Manifest& reading : readings) {
       std::vector<std::string> names = reading.names();

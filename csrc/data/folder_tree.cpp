@@ -74,12 +74,15 @@ class TreeReader {
 
   // Steps into folders that only wrap another, as in pets/pets/train. A cover picture beside it changes
   // nothing.
-  const Folder& unwrap(const Folder& folder, bool stop_at_split, size_t* steps = nullptr) const {
-    if (folder.children.size() != 1 || 20 * folder.own_images.size() > folder.count) return folder;
-    const Folder& only = folder.children.front();
-    if (is_known(only) || (stop_at_split && split_in_name(only.name))) return folder;
-    if (steps != nullptr) ++*steps;
-    return unwrap(only, stop_at_split, steps);
+  const Folder& unwrap(const Folder& outer, bool stop_at_split, size_t* steps = nullptr) const {
+    const Folder* folder = &outer;
+    while (folder->children.size() == 1 && 20 * folder->own_images.size() <= folder->count) {
+      const Folder& only = folder->children.front();
+      if (is_known(only) || (stop_at_split && split_in_name(only.name))) break;
+      if (steps != nullptr) ++*steps;
+      folder = &only;
+    }
+    return *folder;
   }
 
   bool has_classes(const Folder& folder) const {

@@ -94,7 +94,8 @@ std::vector<std::string> LabelCells::labels_in(const std::string& cell) const {
 
 std::optional<bool> as_mark(const std::string& cell) {
   double number = -1;
-  const bool is_number = std::from_chars(cell.data(), cell.data() + cell.size(), number).ptr == cell.data() + cell.size();
+  const bool is_number =
+      std::from_chars(cell.data(), cell.data() + cell.size(), number).ptr == cell.data() + cell.size();
   if (is_number && (number == 0 || number == 1)) return number == 1;
   const std::string word = lowercase(without_zero_fraction(cell));
   if (word == "1" || word == "true" || word == "yes") return true;

@@ -25,7 +25,8 @@ std::map<std::string, std::string> usual_spellings(Manifest& manifest,
   std::map<std::string, std::array<int64_t, 3>> uses;  // in training, in all, and how early
   for (const Entry& entry : manifest.entries) {
     for (const Label& label : entry.labels) {
-      auto& counts = uses.try_emplace(label.name, std::array<int64_t, 3>{0, 0, -std::ssize(uses)}).first->second;
+      auto& counts =
+          uses.try_emplace(label.name, std::array<int64_t, 3>{0, 0, -std::ssize(uses)}).first->second;
       counts[0] += entry.split == Split::train ? 1 : 0;
       ++counts[1];
     }

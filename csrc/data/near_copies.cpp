@@ -46,7 +46,7 @@ float write_slopes(const Thumbnail& cells, float* slopes) {
 
 // What is particular to one image: its slopes, less what the data set has in common, such as a fixed camera's
 // view.
-struct Signature {
+struct Fingerprint {
   std::array<int8_t, slope_count> values;
   std::array<uint64_t, (slope_count + 63) / 64> signs{};
   float length, detail;
@@ -67,21 +67,21 @@ struct Signature {
     length = std::sqrt(static_cast<float>(dot(*this)) + 1);
   }
 
-  int dot(const Signature& other) const {
+  int dot(const Fingerprint& other) const {
     int sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < slope_count; ++i) sum += values[i] * other.values[i];
     return sum;
   }
 
-  double likeness(const Signature& other) const {
+  double likeness(const Fingerprint& other) const {
     int differing = 0;
     for (size_t i = 0; i < signs.size(); ++i) differing += std::popcount(signs[i] ^ other.signs[i]);
     return differing > 2 * slope_count / 5 ? 0 : static_cast<float>(dot(other)) / (length * other.length);
   }
 };
 
-std::vector<Signature> make_signatures(const Dataset& dataset, const std::vector<Thumbnail>& thumbnails) {
+std::vector<Fingerprint> make_fingerprints(const Dataset& dataset, const std::vector<Thumbnail>& thumbnails) {
   const int64_t count = std::ssize(thumbnails);
   const int64_t sampled = std::min<int64_t>(count, 2048);
   const at::Tensor sample = at::empty({sampled, slope_count}, at::kFloat);
@@ -102,45 +102,45 @@ std::vector<Signature> make_signatures(const Dataset& dataset, const std::vector
                                    .to(at::kFloat)
                                    .contiguous();
 
-  std::vector<Signature> signatures(count);
+  std::vector<Fingerprint> fingerprints(count);
   constexpr int64_t chunk = 256;
   at::parallel_for(0, at::divup(count, chunk), 1, [&](int64_t first_chunk, int64_t end_chunk) {
     for (int64_t begin = first_chunk * chunk; begin < std::min(count, end_chunk * chunk); begin += chunk) {
       const at::Tensor slopes = at::empty({std::min(chunk, count - begin), slope_count}, at::kFloat);
       for (int64_t i = 0; i < slopes.size(0); ++i)
-        signatures[begin + i].detail =
+        fingerprints[begin + i].detail =
             write_slopes(thumbnails[begin + i], slopes.data_ptr<float>() + i * slope_count);
       const at::Tensor rows = kernels::matrix_product(slopes.sub_(mean), whitening).contiguous();
       for (int64_t i = 0; i < slopes.size(0); ++i) {
-        signatures[begin + i].set(rows.const_data_ptr<float>() + i * slope_count);
+        fingerprints[begin + i].set(rows.const_data_ptr<float>() + i * slope_count);
         for (const Target& target : dataset.samples[begin + i].targets)
-          signatures[begin + i].labels += mix(1, target.label);
+          fingerprints[begin + i].labels += mix(1, target.label);
       }
     }
   });
-  return signatures;
+  return fingerprints;
 }
 
 // Locality-sensitive hashing: in each table, an image meets the last few that share its labels and some of
 // its signs. The first table takes no signs, so that a video's frames meet the ones before them.
 template <typename Meet>
-void meet_candidates(const std::vector<Signature>& signatures, int64_t table, const Meet& meet) {
+void meet_candidates(const std::vector<Fingerprint>& fingerprints, int64_t table, const Meet& meet) {
   constexpr int most_met = 6;
-  const auto bits = static_cast<int>(std::bit_width(signatures.size()));
+  const auto bits = static_cast<int>(std::bit_width(fingerprints.size()));
   std::vector<int64_t> places(slope_count);
   std::iota(places.begin(), places.end(), 0);
   Random(0, Draw::sample, table).shuffle(places);
-  decltype(Signature::signs) mask{};
+  decltype(Fingerprint::signs) mask{};
   for (int i = 0; table > 0 && i < bits; ++i) mask[places[i] / 64] |= uint64_t{1} << (places[i] % 64);
   std::vector<int32_t> last(size_t{4} << bits, -1);
-  std::vector<int32_t> previous(signatures.size());
-  for (int32_t i = 0; i < std::ssize(signatures); ++i) {
-    uint64_t key = signatures[i].labels;
+  std::vector<int32_t> previous(fingerprints.size());
+  for (int32_t i = 0; i < std::ssize(fingerprints); ++i) {
+    uint64_t key = fingerprints[i].labels;
     for (size_t word = 0; word < mask.size(); ++word)
-      key += mix(word, signatures[i].signs[word] & mask[word]);
+      key += mix(word, fingerprints[i].signs[word] & mask[word]);
     previous[i] = std::exchange(last[key & (last.size() - 1)], i);
     for (int32_t other = previous[i], met = 0; other >= 0 && met < most_met; other = previous[other], ++met) {
-      if (signatures[other].labels == signatures[i].labels) meet(i, other);
+      if (fingerprints[other].labels == fingerprints[i].labels) meet(i, other);
     }
   }
 }
@@ -201,18 +201,19 @@ std::vector<Thumbnail> make_thumbnails(const at::Tensor& pixels) {
 
 void find_near_copies(Dataset& dataset, const std::vector<Thumbnail>& thumbnails) {
   if (thumbnails.size() < 2) return;
-  const std::vector<Signature> signatures = make_signatures(dataset, thumbnails);
-  DisjointSets copies(signatures.size());
-  DisjointSets alikes(signatures.size());
+  const std::vector<Fingerprint> fingerprints = make_fingerprints(dataset, thumbnails);
+  DisjointSets copies(fingerprints.size());
+  DisjointSets alikes(fingerprints.size());
   std::mutex joining;
-  constexpr int64_t tables = 96;  // which find 19 in 20 of the faintest near copies among 250,000 images
+  // More find fainter copies in large sets, at a cost in proportion.
+  constexpr int64_t tables = 96;
   at::parallel_for(0, tables, 1, [&](int64_t begin, int64_t end) {
     for (int64_t table = begin; table < end; ++table) {
-      meet_candidates(signatures, table, [&](int64_t i, int64_t other) {
-        const double likeness = signatures[i].likeness(signatures[other]);
+      meet_candidates(fingerprints, table, [&](int64_t i, int64_t other) {
+        const double likeness = fingerprints[i].likeness(fingerprints[other]);
         if (likeness < look_alike_likeness) return;
         // Drawings and digits have too little texture to tell a copy from a twin, but by their very pixels.
-        const bool telling = std::min(signatures[i].detail, signatures[other].detail) > 0.5 ||
+        const bool telling = std::min(fingerprints[i].detail, fingerprints[other].detail) > 0.5 ||
                              nearly_equal(thumbnails[i], thumbnails[other]);
         const std::scoped_lock lock(joining);
         if (telling) alikes.join(i, other);

@@ -1,7 +1,10 @@
 #include "machine/fork.h"
 
-#include <omp.h>
 #include <pthread.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 namespace imgnet {
 
@@ -12,9 +15,11 @@ std::mutex& shared_state_mutex() {
 
 void prepare_for_forks() {
   const auto before = [] {
-    // OpenMP's threads do not survive a fork, and the child would wait for them for ever. Both sides make new
+#ifdef _OPENMP
+    // Its threads do not survive a fork, and the child would wait for them for ever. Both sides make new
     // ones.
     omp_pause_resource_all(omp_pause_soft);
+#endif
     shared_state_mutex().lock();
   };
   const auto after = [] { shared_state_mutex().unlock(); };

@@ -8,15 +8,16 @@ namespace {
 at::Tensor starts(const at::Tensor& boxes) { return boxes.narrow(-1, 0, 2); }
 at::Tensor ends(const at::Tensor& boxes) { return boxes.narrow(-1, 2, 2); }
 
-at::Tensor area(const at::Tensor& start, const at::Tensor& end) {
+at::Tensor area_between(const at::Tensor& start, const at::Tensor& end) {
   return (end - start).clamp_min(0).prod(-1);
 }
 
 }  // namespace
 
 at::Tensor iou(const at::Tensor& a, const at::Tensor& b) {
-  const at::Tensor shared = area(at::maximum(starts(a), starts(b)), at::minimum(ends(a), ends(b)));
-  return shared / (area(starts(a), ends(a)) + area(starts(b), ends(b)) - shared).clamp_min(1e-12);
+  const at::Tensor shared = area_between(at::maximum(starts(a), starts(b)), at::minimum(ends(a), ends(b)));
+  return shared /
+         (area_between(starts(a), ends(a)) + area_between(starts(b), ends(b)) - shared).clamp_min(1e-12);
 }
 
 at::Tensor crop(const at::Tensor& images, const at::Tensor& regions, int64_t side) {

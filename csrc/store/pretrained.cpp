@@ -47,7 +47,7 @@ void apply_timm_config(const Json& config, Pretrained& pretrained) {
 // In the hub's cache, a file's place names its model. timm leaves no config.json there.
 Json config_beside(const fs::path& weights) {
   const fs::path file = weights.parent_path() / "config.json";
-  const Json config = fs::exists(file) ? Json::parse(read_file(file, 1 << 24), nullptr, false) : Json();
+  Json config = fs::exists(file) ? Json::parse(read_file(file, 1 << 24), nullptr, false) : Json();
   if (config.contains("pretrained_cfg")) return config;
   const auto name = Pattern("cache", "/models--timm--([^/]+)/").find_in(fs::absolute(weights));
   if (!name || std::ranges::count(usual_weights(), "timm/" + *name) > 0) return {};

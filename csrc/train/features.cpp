@@ -15,8 +15,7 @@ at::Tensor compute_features(Model& model, const Loader& loader, const std::vecto
   const ProcessGroup& processes = loader.placement().processes;
   const int64_t batch_size = scoring_batch_size(loader.shape(), loader.placement().device);
   const int64_t count = std::ssize(used);
-  const at::Tensor features =
-      at::empty({count, model.head()->weight.size(1)}, model.head()->weight.options());
+  at::Tensor features = at::empty({count, model.head()->weight.size(1)}, model.head()->weight.options());
   int64_t done = 0;
   if (fs::exists(progress_file)) {
     TensorFile saved = read_safetensors(progress_file);
