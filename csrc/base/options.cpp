@@ -75,8 +75,9 @@ Parsed parse_value(const Json& rule, const Json& value) {
       lowercase(trim(value.is_string() ? value.get<std::string>() : to_text(value), " "));
   if (word == "auto" && (rule["default"] == word || rule.contains("auto"))) return Json(word);
   if (type == "text" && value.is_number_integer()) return Json(word);
-  if (type == "text" && value.is_array() && !value.empty() && parse_names(value))
-    return Json(fmt::format("{}", fmt::join(parse_names(value)->get<std::vector<std::string>>(), ",")));
+  if (const Parsed names =
+          type == "text" && value.is_array() && !value.empty() ? parse_names(value) : Parsed())
+    return Json(fmt::format("{}", fmt::join(names->get<std::vector<std::string>>(), ",")));
   if (type == "text" && value.is_string() && !word.empty()) return word == "none" ? Json(word) : value;
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "names") return parse_names(value);

@@ -78,6 +78,18 @@ std::vector<std::string> words_of(const std::string& text, const char* separator
   return words;
 }
 
+bool is_whole_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+std::string without_zero_fraction(const std::string& text) {
+  const size_t point = text.find_first_of(".,");
+  const bool zeros = point < text.size() - 1 && text.find_first_not_of('0', point + 1) == std::string::npos;
+  // "1,000" is a thousand as often as it is one.
+  return zeros && text.size() - point != 4 && is_whole_number(text.substr(0, point)) ? text.substr(0, point)
+                                                                                     : text;
+}
+
 std::string shell_quoted(const std::string& text) {
   const auto plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || std::strchr("_-./,", letter) != nullptr;

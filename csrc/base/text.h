@@ -9,8 +9,8 @@ namespace imgnet {
 // Lower case for ASCII letters; other bytes stay.
 std::string lowercase(std::string_view text);
 
-// One form for names that differ only in their spaces or in how their accents are composed; and then also in
-// letter case.
+// One form for names that differ only in their spaces, their letters' width or how their accents are
+// composed; and then also in letter case.
 std::string normal_name(const std::string& name);
 std::string folded_name(const std::string& name);
 
@@ -32,5 +32,10 @@ std::string listing(const std::vector<std::string>& items);
 
 // The candidate that the fewest edits reach.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+// Whether it is all digits.
+bool is_whole_number(std::string_view text);
+// "3" for the "3.0" that a spreadsheet makes of it; other text stays.
+std::string without_zero_fraction(const std::string& text);
 
 }  // namespace imgnet

@@ -50,18 +50,6 @@ std::pair<int64_t, int> closeness(const std::vector<std::string>& id, const std:
 
 }  // namespace
 
-bool is_whole_number(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-std::string without_zero_fraction(const std::string& text) {
-  const size_t point = text.find_first_of(".,");
-  const bool zeros = point < text.size() - 1 && text.find_first_not_of('0', point + 1) == std::string::npos;
-  // "1,000" is a thousand as often as it is one.
-  return zeros && text.size() - point != 4 && is_whole_number(text.substr(0, point)) ? text.substr(0, point)
-                                                                                     : text;
-}
-
 ImageIndex::ImageIndex(const std::vector<std::string>& files) : files_(files) {
   for (size_t i = 0; i < files.size(); ++i) {
     const std::vector<std::string> parts = parts_of(files[i]);

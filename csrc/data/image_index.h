@@ -30,10 +30,4 @@ class ImageIndex {
   std::set<std::string> folders_;
 };
 
-// Whether it is all digits.
-bool is_whole_number(std::string_view text);
-
-// "3" for the "3.0" that a spreadsheet makes of it; other text stays.
-std::string without_zero_fraction(const std::string& text);
-
 }  // namespace imgnet

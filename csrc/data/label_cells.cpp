@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "data/image_index.h"
 
 namespace imgnet {
 namespace {
