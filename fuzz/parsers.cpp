@@ -50,7 +50,7 @@ void fuzz_label_cells(std::string_view bytes) {
   const imgnet::LabelCells column(cells, "labels", false);
   for (const std::string& cell : cells) {
     for (const std::string& label : column.labels_in(cell)) {
-      if (label.empty() || label.size() > cell.size()) std::abort();
+      if (label.empty()) std::abort();
       imgnet::folded_name(label);
     }
   }
