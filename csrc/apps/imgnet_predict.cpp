@@ -19,7 +19,7 @@ int run_prediction(int count, char** words) {
        {"csv", "Print CSV with a header."},
        {"like FILE", "Print CSV with the ids, order and columns of that sample."},
        {"probabilities", "Add every class's probability; with --like, give a probability."}},
-      {"threshold", "device", "threads"}};
+      {"threshold", "precision", "device", "threads"}};
   std::optional<CommandLine> line = CommandLine::parse(count, words, syntax);
   if (!line) return 0;
   auto& [arguments, flags, options] = *line;

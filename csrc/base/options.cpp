@@ -82,7 +82,9 @@ Parsed parse_value(const Json& rule, const Json& value) {
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "names") return parse_names(value);
   if (type == "texts") {
-    const Json items = value.is_array() ? value : Json::array({value});
+    Json items = value.is_array() ? value : value.is_object() ? Json::array() : Json::array({value});
+    for (auto entry = value.begin(); value.is_object() && entry != value.end(); ++entry)
+      items.push_back(fmt::format("{}={}", entry.key(), to_text(*entry)));
     return std::all_of(items.begin(), items.end(), std::mem_fn(&Json::is_string)) ? Parsed(items) : Parsed();
   }
   if (type == "ints") return parse_numbers(rule, value, true);
@@ -108,7 +110,7 @@ std::string expectation(const Json& rule) {
   if (type == "bool") return "true or false";
   if (type == "names") return "a list of different names";
   if (type == "text") return "a name or a path";
-  if (type == "texts") return "a pattern, or a list of them";
+  if (type == "texts") return "a text, or a list of them";
   if (rule.contains("choices")) {
     std::vector<std::string> names;
     for (const Json& choice : rule["choices"]) names.emplace_back(trim(to_text(choice), "\""));
@@ -195,7 +197,7 @@ void Options::update(const Options& overrides) {
 void Options::check_all_apply() const {
   for (const auto& [name, value] : given_.items()) {
     const Json& rule = declarations()[name];
-    if (applies(name) || value == rule["default"] || value == 0) continue;
+    if (applies(name) || value == rule["default"] || value == 0 || value == "auto") continue;
     const auto condition = rule["only"].begin();
     throw UsageError("{} is an option of {} {}, not of {}.", name, condition.key(),
                      fmt::join(condition->get<std::vector<std::string>>(), " and "), text(condition.key()));

@@ -21,6 +21,7 @@ void register_rows(py::module_& module) {
       .def_readonly("box", &Prediction::box)
       .def_readonly("objects", &Prediction::objects)
       .def_readonly("tags", &Prediction::tags)
+      .def_readonly("familiar", &Prediction::familiar)
       .def_property_readonly("error", [](const Prediction& self) { return to_str(self.error); });
 
   py::class_<RowFormat>(module, "RowFormat")
@@ -35,6 +36,16 @@ void register_rows(py::module_& module) {
           },
           "path"_a, "prediction"_a, "frame"_a);
 
+  module.def(
+      "images_at",
+      [](const std::vector<fs::path>& paths, py::handle reporter) {
+        return observed(reporter, [&](Observer& observer) {
+          bool all_read = true;
+          const std::vector<std::string> files = images_at(paths, observer, all_read);
+          return std::pair(std::vector<fs::path>(files.begin(), files.end()), all_read);
+        });
+      },
+      "paths"_a, "reporter"_a);
   module.def(
       "stream_predictions",
       [](const Engine& engine, std::vector<fs::path> paths, const RowFormat& format,
@@ -92,6 +103,16 @@ void register_inference(py::module_& module) {
           },
           "pictures"_a, "reporter"_a)
       .def(
+          "embed",
+          [](const Engine& self, const std::vector<Picture>& pictures, py::handle reporter) {
+            return observed(reporter, [&](Observer& observer) {
+              return self.embed(pictures, decode_with_pillow, observer);
+            });
+          },
+          "pictures"_a, "reporter"_a)
+      .def_property_readonly("class_thresholds",
+                             [](const Engine& self) { return describe_class_thresholds(self.trained()); })
+      .def(
           "normalize",
           [](const Engine& self, const at::Tensor& pixels) {
             return self.trained().preprocessing.apply(pixels);
@@ -121,6 +142,7 @@ void register_inference(py::module_& module) {
       },
       "chosen"_a, "labels"_a, "confidences"_a, "independent"_a);
   module.def("shown_label", &shown_label, "label"_a);
+  module.def("is_much_stricter", &is_much_stricter, "metrics"_a);
   module.def("describe_metrics", &describe_full, "metrics"_a);
   register_rows(module);
 }

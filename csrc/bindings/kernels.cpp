@@ -3,8 +3,10 @@
 #include "kernels/batch_norm.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/convolve.h"
+#include "kernels/dense.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
+#include "models/precision.h"
 #include "train/planner.h"
 
 namespace imgnet::bindings {
@@ -48,10 +50,25 @@ void register_kernels(py::module_& module) {
       "convolve",
       [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool,
          bool bf16) {
-        const kernels::ScopedBf16Products products(bf16);
+        const kernels::ScopedProducts products(bf16 ? Precision::bf16 : Precision::fp32);
         return kernels::convolve(input, weight, {stride, weight.size(2) / 2, depthwise, pool});
       },
       "input"_a, "weight"_a, "stride"_a, "depthwise"_a, "pool"_a, "bf16"_a = false, without_gil());
+  module.def(
+      "dense",
+      [](const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
+         const std::string& precision) {
+        const kernels::ScopedProducts products(precision_named(precision));
+        return kernels::dense(rows, weight, {.bias = bias});
+      },
+      "rows"_a, "weight"_a, "bias"_a, "precision"_a, without_gil());
+  module.def(
+      "attention",
+      [](const at::Tensor& qkv, int64_t heads, const std::string& precision) {
+        const kernels::ScopedProducts products(precision_named(precision));
+        return kernels::attention(qkv, heads);
+      },
+      "qkv"_a, "heads"_a, "precision"_a, without_gil());
   module.def(
       "packed_conv",
       [](const at::Tensor& input, const at::Tensor& weight, int64_t stride, bool depthwise, bool pool,

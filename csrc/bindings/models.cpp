@@ -24,6 +24,12 @@ void register_models(py::module_& module) {
         return make_model(Options(options), {channels, height, width}, classes);
       },
       "options"_a, "channels"_a, "height"_a, "width"_a, "classes"_a);
+  provide_timm_models([](const std::string& name, ImageShape input) {
+    const HeldGil gil;
+    return std::make_shared<TimmBackbone>(
+        py::module_::import("imgnet.twins.pretrained")
+            .attr("TimmBackbone")(name, input.channels, input.height, input.width));
+  });
   module.def("usual_weights", &usual_weights);
   module.def(
       "wrap_module",

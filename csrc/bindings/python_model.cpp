@@ -42,4 +42,19 @@ void PythonModel::to(c10::Device device, bool /*non_blocking*/) {
   device_ = device;
 }
 
+std::vector<int64_t> TimmBackbone::feature_widths() const {
+  const HeldGil gil;
+  return python_module().attr("feature_widths").cast<std::vector<int64_t>>();
+}
+
+NamedTensors TimmBackbone::starting_state(NamedTensors source) const {
+  const HeldGil gil;
+  return python_module().attr("starting_state")(source).cast<NamedTensors>();
+}
+
+void TimmBackbone::freeze(int64_t stages) {
+  const HeldGil gil;
+  python_module().attr("freeze")(stages);
+}
+
 }  // namespace imgnet::bindings

@@ -33,7 +33,13 @@ void register_training(py::module_& module) {
         if (!fetch.is_none()) {
           fetch_weights = [=](const std::string& name) {
             const HeldGil gil;
-            return fetch(name).cast<std::pair<fs::path, Json>>();
+            try {
+              return fetch(name).cast<std::pair<fs::path, Json>>();
+            } catch (const py::error_already_set& error) {
+              // The ladder can go on without some weights.
+              if (!error.matches(py::module_::import("imgnet.errors").attr("ImgnetError"))) throw;
+              throw Error("{}", py::str(error.value()).cast<std::string>());
+            }
           };
         }
         const Job job{Options(options),  std::move(out),     resume,        write_files,

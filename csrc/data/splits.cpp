@@ -39,9 +39,12 @@ class Splitter {
     leave_out_crossing();
     warn_of_look_alikes();
     if (plan_.test_fraction > 0) set_aside(plan_.test_fraction, Split::test);
-    if (plan_.val_fraction > 0 && dataset_.indices(Split::val).empty())
+    if (plan_.val_fraction > 0 && !plan_.cross_validated && dataset_.indices(Split::val).empty())
       set_aside(plan_.val_fraction / (1 - plan_.test_fraction), Split::val);
-    for (const Split split : {Split::val, Split::test}) warn_of_missing_classes(split);
+    for (const Split split : {Split::val, Split::test}) {
+      if (const auto text = describe_missing_classes(dataset_, split, dataset_.class_counts(Split::train)))
+        dataset_.warn(*text);
+    }
   }
 
  private:
@@ -143,18 +146,6 @@ class Splitter {
           alike);
   }
 
-  void warn_of_missing_classes(Split split) {
-    const std::vector<int64_t> counts = dataset_.class_counts(split);
-    const std::vector<int64_t> training = dataset_.class_counts(Split::train);
-    std::vector<std::string> missing;
-    for (size_t label = 0; label < counts.size(); ++label) {
-      if (counts[label] == 0 && training[label] > 0) missing.push_back(dataset_.classes[label]);
-    }
-    if (!missing.empty() && std::ranges::max(counts) > 0)
-      warn("the {} score says nothing of {} classes that the split lacks: {}", split_name(split),
-           missing.size(), listing(missing));
-  }
-
   Dataset& dataset_;
   SplitPlan plan_;
   Groups groups_;
@@ -164,6 +155,23 @@ class Splitter {
 }  // namespace
 
 void make_splits(Dataset& dataset, const SplitPlan& plan) { Splitter(dataset, plan).run(); }
+
+Dataset with_fold(Dataset dataset, const std::vector<int64_t>& fold) {
+  for (const int64_t i : fold) dataset.samples.at(i).split = Split::val;
+  return dataset;
+}
+
+std::optional<std::string> describe_missing_classes(const Dataset& dataset, Split split,
+                                                    const std::vector<int64_t>& training_counts) {
+  const std::vector<int64_t> counts = dataset.class_counts(split);
+  std::vector<std::string> missing;
+  for (size_t label = 0; label < counts.size(); ++label) {
+    if (counts[label] == 0 && training_counts[label] > 0) missing.push_back(dataset.classes[label]);
+  }
+  if (missing.empty() || std::ranges::max(counts) == 0) return {};
+  return fmt::format("the {} score says nothing of {} classes that the split lacks: {}", split_name(split),
+                     missing.size(), listing(missing));
+}
 
 int64_t count_leaked(const Dataset& dataset, LookAlikes look_alikes) {
   int64_t leaked = 0;

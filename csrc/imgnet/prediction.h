@@ -21,6 +21,8 @@ struct Prediction {
   std::string error;                        // why the file could not be read; else empty
   std::vector<Object> objects = {};         // a detector's, the surest first
   std::vector<std::string> tags = {};       // of a model that gives several labels, the surest first
+  std::optional<bool> familiar =
+      {};  // false if it is unlike all training images; none if the model cannot tell
 };
 
 }  // namespace imgnet

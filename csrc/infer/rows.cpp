@@ -55,6 +55,7 @@ std::string RowFormat::json_row(const fs::path& path, const Prediction& predicti
     return json_line(row);
   }
   row.update(task_->fields(prediction));
+  if (prediction.familiar) row["familiar"] = *prediction.familiar;
   if (!classes_.empty()) {
     // Appended, since looking each name up would take time as the square of their number.
     auto& shares = (row["probabilities"] = Json::object()).get_ref<Json::object_t&>();

@@ -4,7 +4,6 @@
 #include "infer/submission.h"
 
 namespace imgnet {
-namespace {
 
 std::vector<std::string> images_at(const std::vector<fs::path>& paths, Observer& observer, bool& all_read) {
   std::vector<std::string> files;
@@ -25,8 +24,6 @@ std::vector<std::string> images_at(const std::vector<fs::path>& paths, Observer&
   return files;
 }
 
-}  // namespace
-
 bool stream_predictions(const Engine& engine, const PredictionStream& stream, const FallbackDecoder& fallback,
                         Observer& observer) {
   bool all_read = true;
@@ -36,6 +33,7 @@ bool stream_predictions(const Engine& engine, const PredictionStream& stream, co
     files = submission.emplace(*stream.like, files, engine.trained(), stream.format.shows_probabilities())
                 .files();
   stream.write(submission ? submission->header() : stream.format.header());
+  int64_t unfamiliar = 0;
   for (size_t start = 0; start < files.size(); start += engine.chunk_size()) {
     std::vector<Picture> pictures;
     for (size_t i = start; i < std::min<size_t>(files.size(), start + engine.chunk_size()); ++i)
@@ -49,10 +47,16 @@ bool stream_predictions(const Engine& engine, const PredictionStream& stream, co
       } else if (stream.on_image) {
         stream.on_image(files[i], prediction);
       }
+      unfamiliar += prediction.familiar == false ? 1 : 0;
       ++i;
     }
     stream.write(rows);
   }
+  if (unfamiliar > 0)
+    observer.message(
+        fmt::format("note: {} of the {} images are unlike all that trained the model, so their labels may "
+                    "mean nothing; --json marks them",
+                    unfamiliar, files.size()));
   return all_read;
 }
 

@@ -20,4 +20,7 @@ struct PredictionStream {
 bool stream_predictions(const Engine& engine, const PredictionStream& stream, const FallbackDecoder& fallback,
                         Observer& observer);
 
+// Those files, and the images in those folders. Clears `all_read` if a folder cannot be read.
+std::vector<std::string> images_at(const std::vector<fs::path>& paths, Observer& observer, bool& all_read);
+
 }  // namespace imgnet

@@ -39,7 +39,7 @@ const simd::Table* bf16_table() {
   return nullptr;
 }
 
-thread_local bool bf16_allowed = false;
+thread_local Precision allowed_precision = Precision::fp32;
 
 std::string name_of(const simd::Table* table) { return table != nullptr ? table->name : "aten"; }
 
@@ -81,12 +81,13 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels) {
   return *table;
 }
 
-ScopedBf16Products::ScopedBf16Products(bool allowed) : previous_(std::exchange(bf16_allowed, allowed)) {}
-bool ScopedBf16Products::allowed() { return bf16_allowed; }
-ScopedBf16Products::~ScopedBf16Products() { bf16_allowed = previous_; }
+ScopedProducts::ScopedProducts(Precision allowed) : previous_(std::exchange(allowed_precision, allowed)) {}
+Precision ScopedProducts::allowed() { return allowed_precision; }
+ScopedProducts::~ScopedProducts() { allowed_precision = previous_; }
 
 const simd::Table* with_allowed_precision(const simd::Table* table) {
-  return bf16_allowed && bf16_table() != nullptr && table == runnable_tables().front() ? bf16_table() : table;
+  const bool possible = bf16_table() != nullptr && table == runnable_tables().front();
+  return allowed_precision == Precision::bf16 && possible ? bf16_table() : table;
 }
 
 }  // namespace imgnet::kernels

@@ -27,20 +27,22 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor);
 // Likewise, for kernels that need `channels` to fill whole vectors: narrower ones serve where they must.
 const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels);
 
-// While one lives, this thread's 3 x 3 convolutions multiply in bf16 if they can, and so do their gradients.
-// Tensors stay fp32.
-class ScopedBf16Products {
+enum class Precision : uint8_t { fp32, bf16, int16 };
+
+// While one lives, this thread's dense products are in that precision if they can be, and so are its 3 x 3
+// convolutions in bf16, and the gradients of both. Tensors stay fp32.
+class ScopedProducts {
  public:
-  explicit ScopedBf16Products(bool allowed);
-  ScopedBf16Products(const ScopedBf16Products&) = delete;
-  ScopedBf16Products& operator=(const ScopedBf16Products&) = delete;
-  ~ScopedBf16Products();
+  explicit ScopedProducts(Precision allowed);
+  ScopedProducts(const ScopedProducts&) = delete;
+  ScopedProducts& operator=(const ScopedProducts&) = delete;
+  ~ScopedProducts();
 
   // For handing on to other threads.
-  static bool allowed();
+  static Precision allowed();
 
  private:
-  bool previous_;
+  Precision previous_;
 };
 
 // `table`, or its bf16 version where that is allowed.

@@ -13,5 +13,9 @@ at::Tensor linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 
 // left x right, without gradients. MKL's fp32 product reaches half of this pace on some of AMD's CPUs.
 at::Tensor matrix_product(const at::Tensor& left, const at::Tensor& right);
+// The dot product of each row of `left` with each of `right`, likewise.
+inline at::Tensor row_products(const at::Tensor& left, const at::Tensor& right) {
+  return matrix_product(left, right.t());
+}
 
 }  // namespace imgnet::kernels

@@ -56,6 +56,8 @@ bool has_fast_bf16_vectors() {
 #endif
 }
 
+bool has_fast_int16() { return at::get_cpu_capability() == "AVX2"; }
+
 int thread_count(int64_t requested) {
   static const int quota = cores_in_quota();
   return requested > 0 ? static_cast<int>(requested)

@@ -63,24 +63,31 @@ at::Tensor ConvUnit::run_in_turn(const std::vector<ConvUnit>& units, at::Tensor 
   }
 }
 
-at::Tensor in_cache_sized_groups(const at::Tensor& images,
-                                 const std::function<at::Tensor(const at::Tensor&)>& body) {
+std::vector<at::Tensor> in_cache_sized_groups(
+    const at::Tensor& images, const std::function<std::vector<at::Tensor>(const at::Tensor&)>& body) {
   const at::NoGradGuard no_grad;
   const int64_t count = images.size(0);
   const int64_t threads = at::get_num_threads();
   if (kernels::fp32_table_for(images) == nullptr || count < threads) return body(images);
   constexpr int64_t group_pixels = 100'000;
   const int64_t group = at::divup(group_pixels, images.size(2) * images.size(3));
-  std::vector<at::Tensor> parts =
+  const std::vector<at::Tensor> parts =
       images.tensor_split(std::min(count, at::divup(count, threads * group) * threads));
   std::atomic<int64_t> next = 0;
-  const bool bf16 = kernels::ScopedBf16Products::allowed();
+  const kernels::Precision precision = kernels::ScopedProducts::allowed();
+  std::vector<std::vector<at::Tensor>> results(parts.size());
   at::parallel_for(0, std::ssize(parts), 1, [&](int64_t /*begin*/, int64_t /*end*/) {
     const at::NoGradGuard also_in_this_thread;
-    const kernels::ScopedBf16Products as_the_caller(bf16);
-    for (int64_t i = next++; i < std::ssize(parts); i = next++) parts[i] = body(parts[i]);
+    const kernels::ScopedProducts as_the_caller(precision);
+    for (int64_t i = next++; i < std::ssize(parts); i = next++) results[i] = body(parts[i]);
   });
-  return at::cat(parts);
+  std::vector<at::Tensor> joined(results.front().size());
+  for (size_t output = 0; output < joined.size(); ++output) {
+    std::vector<at::Tensor> pieces(results.size());
+    std::ranges::transform(results, pieces.begin(), [&](const auto& result) { return result[output]; });
+    joined[output] = at::cat(pieces);
+  }
+  return joined;
 }
 
 }  // namespace imgnet

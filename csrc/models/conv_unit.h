@@ -40,7 +40,7 @@ class ConvUnit {
 
 // body(images), computed without gradients. On a CPU each thread takes a few images through all the layers,
 // which keeps them in its cache and never waits for another thread.
-at::Tensor in_cache_sized_groups(const at::Tensor& images,
-                                 const std::function<at::Tensor(const at::Tensor&)>& body);
+std::vector<at::Tensor> in_cache_sized_groups(
+    const at::Tensor& images, const std::function<std::vector<at::Tensor>(const at::Tensor&)>& body);
 
 }  // namespace imgnet

@@ -11,15 +11,6 @@ at::Tensor summarize_maps(const std::vector<at::Tensor>& maps) {
   return at::cat({maps[0].mean({2, 3}), maps[1].mean({2, 3}), maps[2].mean({2, 3})}, 1);
 }
 
-// Those whose names begin with `prefix`, without it.
-NamedTensors tensors_under(const NamedTensors& tensors, const std::string& prefix) {
-  NamedTensors part;
-  for (const auto& [name, tensor] : tensors) {
-    if (name.starts_with(prefix)) part[name.substr(prefix.size())] = tensor;
-  }
-  return part;
-}
-
 }  // namespace
 
 Detector::Detector(ImageShape input, int64_t classes, const Options& options,

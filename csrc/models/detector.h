@@ -14,12 +14,13 @@ class Detector : public SingleObjectDetector {
   Detector(ImageShape input, int64_t classes, const Options& options, const BackboneMaker& make_backbone);
 
   at::Tensor predict(const at::Tensor& images) override { return find(images, mirrored_); }
-  int64_t view_count() const override { return mirrored_ ? 2 : 1; }
+  std::string views() const override { return mirrored_ ? "mirrored" : "single"; }
   void initialize(const std::string& scheme, uint64_t seed) override;
   void freeze(int64_t stages) override;
   NamedTensors starting_state(NamedTensors source) const override;
 
   at::Tensor features(const at::Tensor& crops) override;
+  at::Tensor embed(const at::Tensor& images) override { return features(images); }
   Familiarity* familiarity() const override { return familiarity_.get(); }
 
  private:

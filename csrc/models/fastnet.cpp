@@ -102,6 +102,4 @@ at::Tensor FastNet::predict(const at::Tensor& images) {
   return mean_over_views(views_, images, [&](const at::Tensor& view) { return forward(view); });
 }
 
-int64_t FastNet::view_count() const { return count_views(views_); }
-
 }  // namespace imgnet

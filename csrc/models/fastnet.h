@@ -14,7 +14,7 @@ class FastNet : public Backbone {
 
   at::Tensor features(const at::Tensor& images) override;
   at::Tensor predict(const at::Tensor& images) override;
-  int64_t view_count() const override;
+  std::string views() const override { return views_; }
   CpuKernels cpu_kernels() const override { return CpuKernels::bf16; }
   void adapt_to(const at::Tensor& images) override;
   void initialize(const std::string& scheme, uint64_t seed) override;

@@ -69,4 +69,24 @@ int64_t BatchNorm::version() const {
          tensors.variance._version() + batches_._version();
 }
 
+LayerNorm::LayerNorm(int64_t features)
+    : weight(register_parameter("weight", at::empty({features}, at::kFloat))),
+      bias(register_parameter("bias", at::empty({features}, at::kFloat))) {}
+
+void LayerNorm::initialize(const std::string& /*scheme*/, const at::Generator& /*generator*/) {
+  weight.fill_(1);
+  bias.zero_();
+}
+
+at::Tensor LayerNorm::forward(const at::Tensor& rows) const {
+  return at::layer_norm(rows, weight.numel(), weight, bias, simd::layer_norm_epsilon);
+}
+
+LayerScale::LayerScale(int64_t features)
+    : gamma(register_parameter("gamma", at::empty({features}, at::kFloat))) {}
+
+void LayerScale::initialize(const std::string& /*scheme*/, const at::Generator& /*generator*/) {
+  gamma.fill_(0.1);
+}
+
 }  // namespace imgnet

@@ -57,4 +57,25 @@ class BatchNorm : public Initializable {
   at::Tensor batches_;
 };
 
+// As torch.nn.LayerNorm over the last axis.
+class LayerNorm : public Initializable {
+ public:
+  explicit LayerNorm(int64_t features);
+
+  void initialize(const std::string& scheme, const at::Generator& generator) override;
+  at::Tensor forward(const at::Tensor& rows) const;
+
+  at::Tensor weight, bias;
+};
+
+// A factor for each feature of a residual branch.
+class LayerScale : public Initializable {
+ public:
+  explicit LayerScale(int64_t features);
+
+  void initialize(const std::string& scheme, const at::Generator& generator) override;
+
+  at::Tensor gamma;
+};
+
 }  // namespace imgnet

@@ -53,7 +53,7 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
   begin_stage({960, stages().back().stride});
   add_block(add_unit("blocks.6.0.conv", "blocks.6.0.bn1", {width, 960, 1, {}, Activation::hardswish}));
   const auto widen = add_part("conv_head", Layer::convolution(960, 1280, 1));
-  set_pool([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); });
+  set_pool([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); }, 1280);
   add_head("classifier", 1280, classes);
 }
 

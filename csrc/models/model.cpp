@@ -6,11 +6,20 @@
 #include "base/errors.h"
 #include "base/random.h"
 #include "models/layers.h"
+#include "models/views.h"
 
 namespace imgnet {
 
 at::Tensor Model::features(const at::Tensor& /*subjects*/) {
   throw UsageError("this model does not show its features.");
+}
+
+at::Tensor Model::features_over_views(const at::Tensor& images) {
+  return mean_over_views(views(), images, [&](const at::Tensor& view) { return features(view); });
+}
+
+std::vector<FeatureSource> Model::feature_sources() {
+  return {{std::static_pointer_cast<Model>(shared_from_this())}};
 }
 
 NamedTensors Model::state() const {
@@ -41,10 +50,20 @@ void check_tensors(const NamedTensors& source, const NamedTensors& own) {
   }
 }
 
+NamedTensors tensors_under(const NamedTensors& tensors, const std::string& prefix) {
+  NamedTensors part;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) part[name.substr(prefix.size())] = tensor;
+  }
+  return part;
+}
+
 void copy_tensors(const NamedTensors& source, const NamedTensors& own) {
   check_tensors(source, own);
   const at::NoGradGuard no_grad;
-  for (const auto& [name, tensor] : own) tensor.copy_(source.at(name));
+  for (const auto& [name, tensor] : own) {
+    if (!tensor.is_same(source.at(name))) tensor.copy_(source.at(name));
+  }
 }
 
 torch::nn::Module& Model::module_at(const std::string& path) {

@@ -16,6 +16,12 @@ void check_tensors(const NamedTensors& source, const NamedTensors& own);
 // Copies each tensor of `source` into its namesake. Where check_tensors would throw, copies nothing.
 void copy_tensors(const NamedTensors& source, const NamedTensors& own);
 
+// Those whose names begin with `prefix`, without it.
+NamedTensors tensors_under(const NamedTensors& tensors, const std::string& prefix);
+
+// Before the names of a partner's tensors, in starting weights too.
+inline constexpr const char* partner_prefix = "partner.";
+
 // What a model makes of a training batch. Its task knows which parts to expect.
 struct Outputs {
   at::Tensor scores = {};      // images or regions x classes
@@ -24,12 +30,26 @@ struct Outputs {
   at::Tensor centres = {};     // cells x 2
 };
 
+// What prediction gives.
+struct Answers {
+  at::Tensor scores;
+  at::Tensor familiar = {};  // a bool for each image; undefined if the model cannot tell
+};
+
 class Familiarity;
 class Layer;
+class Model;
+class Readout;
+
+// A net whose features a head reads. A frozen one names its weights.
+struct FeatureSource {
+  std::shared_ptr<Model> net;
+  std::string weights = {};
+};
 
 // What trains a model quickest on a CPU that has bf16: ATen under autocast, or imgnet's kernels in fp32, or
-// those with their products in bf16.
-enum class CpuKernels : uint8_t { aten, fp32, bf16 };
+// those with their products in bf16; a transformer's can be in int16 on other CPUs.
+enum class CpuKernels : uint8_t { aten, fp32, bf16, bf16_or_int16 };
 
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
 class Model : public torch::nn::Module {
@@ -42,7 +62,9 @@ class Model : public torch::nn::Module {
   }
   // The scores that prediction gives, which may join several views of each image.
   virtual at::Tensor predict(const at::Tensor& images) { return forward(images); }
-  virtual int64_t view_count() const { return 1; }
+  virtual Answers answer(const at::Tensor& images) { return {predict(images)}; }
+  // As the option of that name.
+  virtual std::string views() const { return "single"; }
   // The scores, and a map of N x C x H x W that their gradient reaches, to show where the model looks: its
   // last map of features or, by default, the images.
   virtual std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) {
@@ -53,8 +75,15 @@ class Model : public torch::nn::Module {
   // What the model looks at to name the things in `boxes`, and a row of features for each of those.
   virtual at::Tensor subjects(const at::Tensor& images, const at::Tensor& /*boxes*/) const { return images; }
   virtual at::Tensor features(const at::Tensor& subjects);
+  at::Tensor features_over_views(const at::Tensor& images);
+  // A row for each image, whose direction says what it shows.
+  virtual at::Tensor embed(const at::Tensor& images) { return features_over_views(images); }
+  // The nets whose features, side by side, are this one's; and the widths of a net's parts, such as stages.
+  virtual std::vector<FeatureSource> feature_sources();
+  virtual std::vector<int64_t> feature_widths() const { return {}; }
   // What turns features into class scores, and what judges them as familiar or not. Null where there is none.
   virtual Layer* head() const { return nullptr; }
+  virtual Readout* readout() const { return nullptr; }
   virtual Familiarity* familiarity() const { return nullptr; }
 
   // Sets what depends on the data, from a sample of training images, before the first step.
@@ -73,6 +102,8 @@ class Model : public torch::nn::Module {
   virtual void initialize(const std::string& scheme, uint64_t seed);
   // What load_state should get, to start from pretrained weights.
   virtual NamedTensors starting_state(NamedTensors source) const { return source; }
+  // What a later run gets as its pretrained weights.
+  virtual NamedTensors reusable_state() const { return state(); }
   // Keeps the first stages as they are in training, if the model has stages.
   virtual void freeze(int64_t /*stages*/) {}
 

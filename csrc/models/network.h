@@ -11,11 +11,17 @@ namespace imgnet {
 // One of imgnet's own classifiers: features, then a linear head that gives the class scores.
 class Network : public Model {
  public:
-  at::Tensor forward(const at::Tensor& images) override { return head_->project(features(images)); }
+  // In place of the classes, for a net that ends at its features.
+  static constexpr int64_t no_head = -1;
+
+  at::Tensor forward(const at::Tensor& images) override {
+    return head_ != nullptr ? head_->project(features(images)) : features(images);
+  }
   bool repeats_exactly() const override { return true; }
-  // The head stays the model's own: `source` may have it in any shape, or lack it.
+  // The head stays the model's own: `source` may have it in any shape, or lack it. It may have a partner too.
   NamedTensors starting_state(NamedTensors source) const override;
   at::Tensor features(const at::Tensor& images) override = 0;
+  std::vector<int64_t> feature_widths() const override { return {head_->weight.size(1)}; }
   Layer* head() const override { return head_.get(); }
 
  protected:

@@ -1,13 +1,16 @@
 #include "models/registry.h"
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "models/boxnet.h"
 #include "models/convnet.h"
 #include "models/detector.h"
+#include "models/dinov2.h"
 #include "models/fastnet.h"
 #include "models/mlp.h"
 #include "models/mobilenet.h"
 #include "models/resnet.h"
+#include "models/transfer_net.h"
 #include "models/vgg.h"
 
 namespace imgnet {
@@ -29,6 +32,30 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
   });
 }
 
+TimmMaker& timm_maker() {
+  static TimmMaker maker;
+  return maker;
+}
+
+std::shared_ptr<Model> construct_from_timm(const Options& options, ImageShape input, int64_t classes) {
+  const std::string name = options.text("timm_model");
+  check_timm_at_hand(options);
+  if (classes != Network::no_head)
+    throw UsageError("timm's {} needs its pretrained weights, and head kernel.", printable(name));
+  return timm_maker()(name, input);
+}
+
+std::shared_ptr<Model> construct_transfer_net(const Options& options, ImageShape input, int64_t classes) {
+  FeatureSource partner;
+  if (options.applies("partner") && options["partner"] != "none") {
+    const ModelKind& kind = kind_named(options["partner"]);
+    partner = {kind.make(options, input, Network::no_head), kind.usual_weights};
+  }
+  if (options["exemplars"] < 1) throw UsageError("a kernel head needs exemplars.");
+  return std::make_shared<TransferNet>(FeatureSource{kind_of(options).make(options, input, Network::no_head)},
+                                       partner, options["exemplars"], classes, options["views"]);
+}
+
 }  // namespace
 
 const std::map<std::string, ModelKind>& model_kinds() {
@@ -46,7 +73,15 @@ const std::map<std::string, ModelKind>& model_kinds() {
       {"mobilenetv3",
        {.make = construct<MobileNetV3>,
         .sides = {128, 224},
-        .usual_weights = "timm/mobilenetv3_large_100.ra_in1k"}},
+        .usual_weights = "timm/mobilenetv3_large_100.ra_in1k",
+        .stronger = "dinov2"}},
+      {"dinov2",
+       {.make = construct<DinoV2>,
+        .sides = {126, 224},
+        .whole = {DinoV2::patch_side, DinoV2::patch_side},
+        .usual_weights = "timm/vit_small_patch14_dinov2.lvd142m",
+        .tuning = {5e-5, 0.8}}},
+      {"timm", {.make = construct_from_timm, .sides = {128, 224}, .tuning = {1e-4, 0.8}}},
       {"resnet18",
        {.make = construct<ResNet, 18>, .sides = {128, 224}, .usual_weights = "timm/resnet18.a1_in1k"}},
       {"resnet50",
@@ -69,7 +104,20 @@ const std::map<std::string, ModelKind>& model_kinds() {
   return kinds;
 }
 
-const ModelKind& kind_of(const Options& options) { return model_kinds().at(options.text("model")); }
+const ModelKind& kind_named(const std::string& name) {
+  return model_kinds().at(name == "auto" ? first_backbone : name);
+}
+const ModelKind& kind_of(const Options& options) { return kind_named(options["model"]); }
+
+void provide_timm_models(TimmMaker maker) { timm_maker() = std::move(maker); }
+
+void check_timm_at_hand(const Options& options) {
+  if (timm_maker()) return;
+  throw Error(
+      "timm's {} runs only in Python, with timm installed.\nUse the `imgnet` command, or `imgnet export` the "
+      "model to ONNX.",
+      printable(options.text("timm_model")));
+}
 
 void check_built_in(const Options& options) {
   if (!kind_of(options).make) {
@@ -82,6 +130,10 @@ void check_built_in(const Options& options) {
 std::shared_ptr<Model> make_model(const Options& options, ImageShape input, int64_t classes) {
   check_built_in(options);
   const c10::InferenceMode counting_versions(false);  // packed filters rely on them
+  if (!options.applies("head")) return kind_of(options).make(options, input, classes);
+  if (options["head"] == "kernel") return construct_transfer_net(options, input, classes);
+  if (options["views"] != "single" || (options.applies("partner") && options["partner"] != "none"))
+    throw UsageError("views and a partner need head kernel.");
   return kind_of(options).make(options, input, classes);
 }
 

@@ -19,6 +19,12 @@ struct WholeSides {
   }
 };
 
+// How a pretrained net is fine-tuned.
+struct Tuning {
+  double rate = 2e-4;
+  double worth_it_below = 1;  // the head's score, where a CPU has been given no time for it
+};
+
 // All that the rest of imgnet knows of a model.
 struct ModelKind {
   // Null for a torch.nn.Module, which the user brings.
@@ -31,11 +37,21 @@ struct ModelKind {
   std::string backbone = {};            // the model that it is built on, whose weights it takes
   std::vector<std::string> views = {};  // that it can average, besides the single one
   bool calibrates = true;
+  std::string stronger = {};  // the backbone that the ladder tries after it
+  Tuning tuning = {};
 };
 
 // By the names that the `model` option takes.
 const std::map<std::string, ModelKind>& model_kinds();
+// Where the ladder starts, and so what `auto` stands for until it has climbed.
+inline constexpr const char* first_backbone = "mobilenetv3";
+const ModelKind& kind_named(const std::string& name);
 const ModelKind& kind_of(const Options& options);
+
+// Makes one of timm's models by its name, without a head. Only Python can provide that.
+using TimmMaker = std::function<std::shared_ptr<Model>(const std::string& name, ImageShape input)>;
+void provide_timm_models(TimmMaker maker);
+void check_timm_at_hand(const Options& options);
 
 // Throws for a model whose code only the user has.
 void check_built_in(const Options& options);

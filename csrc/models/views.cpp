@@ -36,6 +36,14 @@ at::Tensor seen_as(const View& view, at::Tensor images) {
 
 int64_t count_views(const std::string& views) { return std::ssize(views_named(views)); }
 
+at::Tensor view_of(const std::string& views, int64_t number, const at::Tensor& images) {
+  return seen_as(views_named(views).at(number), images);
+}
+
+std::string view_name(const std::string& views, int64_t number) {
+  return number == 0 ? "single" : views + std::to_string(number);
+}
+
 at::Tensor mean_over_views(const std::string& views, const at::Tensor& images,
                            const std::function<at::Tensor(const at::Tensor&)>& score) {
   std::vector<at::Tensor> scores;

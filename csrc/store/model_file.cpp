@@ -44,6 +44,8 @@ TensorFile as_tensor_file(const TrainedModel& trained) {
                    {"classes", to_text(trained.classes)},
                    {"preprocessing", to_text(describe_preprocessing(trained.preprocessing))},
                    {"threshold", to_text(trained.threshold)}}};
+  if (!trained.class_thresholds.empty())
+    file.metadata["class_thresholds"] = to_text(describe_class_thresholds(trained));
   // More would not fit the header. The run folder has them all.
   constexpr size_t most_digests = 750'000;
   if (trained.trained_on.size() <= most_digests)
@@ -78,6 +80,14 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
     trained.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));
     trained.threshold = Options(Json{{"threshold", parse_field(file, "threshold")}}).number("threshold");
     trained.task->check_classes(trained.classes, trained.threshold);
+    const Json own =
+        file.metadata.contains("class_thresholds") ? parse_field(file, "class_thresholds") : Json::object();
+    for (const auto& [name, value] : own.items()) {
+      const auto found = std::ranges::find(trained.classes, name);
+      if (found == trained.classes.end()) throw Error("it has a threshold for a class that it lacks.");
+      trained.class_thresholds[found - trained.classes.begin()] =
+          Options(Json{{"threshold", value}}).number("threshold");
+    }
     if (file.metadata.contains("trained_on")) trained.trained_on = TrainedOn(parse_field(file, "trained_on"));
     if (std::ranges::count(kind_of(architecture).tasks, trained.task->name()) == 0)
       throw Error("its task does not suit its model.");
@@ -92,6 +102,7 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
   if (custom != nullptr && !is_custom) {
     throw UsageError("{} holds one of imgnet's own models: load it without model=.", location.string());
   }
+  if (architecture.applies("timm_model")) check_timm_at_hand(architecture);
   blaming_file(location, custom ? "does not suit this module" : "is damaged, or from a newer imgnet", [&] {
     trained.model = custom
                         ? std::move(custom)
@@ -106,6 +117,12 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
 Json describe_preprocessing(const Preprocessing& preprocessing) {
   Json json = format_to_json(preprocessing.format());
   json.update({{"mean", preprocessing.mean}, {"std", preprocessing.deviation}});
+  return json;
+}
+
+Json describe_class_thresholds(const TrainedModel& trained) {
+  Json json = Json::object();
+  for (const auto& [label, threshold] : trained.class_thresholds) json[trained.classes[label]] = threshold;
   return json;
 }
 

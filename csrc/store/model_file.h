@@ -14,6 +14,7 @@ inline constexpr const char* trained_on_name = "trained_on.bin";
 
 // As a model file holds it.
 Json describe_preprocessing(const Preprocessing& preprocessing);
+Json describe_class_thresholds(const TrainedModel& trained);
 
 // It replaces only another model file.
 void write_model_file(const fs::path& path, const TrainedModel& trained);

@@ -4,7 +4,6 @@
 
 #include "base/errors.h"
 #include "base/pattern.h"
-#include "base/text.h"
 #include "models/registry.h"
 #include "store/model_file.h"
 #include "store/safetensors.h"
@@ -12,12 +11,10 @@
 namespace imgnet {
 namespace {
 
-// The model whose tensors these are, by their names and shapes.
-std::string recognize(const NamedTensors& tensors, const fs::path& path) {
-  std::vector<std::string> known;
+// The model whose tensors these are, by their names and shapes, if imgnet has it.
+std::optional<std::string> recognize(const NamedTensors& tensors) {
   for (const auto& [model, kind] : model_kinds()) {
     if (kind.usual_weights.empty()) continue;
-    known.push_back(model);
     try {
       const auto trial = make_model(Options(Json{{"model", model}}), {3, 224, 224}, 2);
       check_tensors(trial->starting_state(tensors), trial->state());
@@ -25,22 +22,25 @@ std::string recognize(const NamedTensors& tensors, const fs::path& path) {
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next model may fit
     }
   }
-  throw Error(
-      "{} holds the weights of no model that imgnet has.\nIt takes timm's files of {}, and its own runs.",
-      path.string(), listing(known));
+  return {};
 }
 
-// Nets that differ in padding or pooling, or in how they want their pixels, can have the same tensors.
+// Nets that differ in padding or pooling can have the same tensors, so the config says whose code runs them.
 void apply_timm_config(const Json& config, Pretrained& pretrained) {
-  const auto architecture = config.at("architecture").get<std::string>();
-  const std::string& usual = kind_of(Options(pretrained.architecture)).usual_weights;
-  if (!usual.starts_with("timm/" + architecture + ".") || !config.value("model_args", Json()).empty()) {
-    throw Error("{} has the tensors of {}, but computes otherwise with them.\nUse weights such as {}.",
-                architecture, pretrained.architecture["model"].get<std::string>(), usual);
-  }
+  const auto name = config.at("architecture").get<std::string>();
+  if (!config.value("model_args", Json()).empty())
+    throw Error("its config changes how {} is built.\nUse weights such as {}.", name,
+                usual_weights().front());
   Preprocessing& wanted = pretrained.preprocessing;
   config.at("pretrained_cfg").at("mean").get_to(wanted.mean);
   config["pretrained_cfg"].at("std").get_to(wanted.deviation);
+  if (pretrained.architecture.empty() ||
+      !kind_of(Options(pretrained.architecture)).usual_weights.starts_with("timm/" + name + ".")) {
+    pretrained.architecture = {{"model", "timm"}, {"timm_model", name}};
+    const Json size = config["pretrained_cfg"].value("input_size", Json{3, 224, 224});
+    wanted.shape =
+        format_from_json({{"channels", size.at(0)}, {"height", size.at(1)}, {"width", size.at(2)}}).shape;
+  }
   wanted.check();
 }
 
@@ -64,8 +64,9 @@ Pretrained read_pretrained(const fs::path& path, const Json& config) {
   if (!fs::is_directory(path)) {
     TensorFile file = read_safetensors(path);
     if (!file.metadata.contains("imgnet")) {
+      const auto model = recognize(file.tensors);
       Pretrained pretrained{{},
-                            {{"model", recognize(file.tensors, path)}},
+                            model ? Json{{"model", *model}} : Json::object(),
                             {{}, {0.485F, 0.456F, 0.406F}, {0.229F, 0.224F, 0.225F}}};  // ImageNet's
       pretrained.tensors = std::move(file.tensors);
       const Json known = config.is_null() ? config_beside(path) : config;
@@ -74,11 +75,15 @@ Pretrained read_pretrained(const fs::path& path, const Json& config) {
       } catch (const std::exception& error) {
         throw Error("{} cannot be used: {}", path.string(), error.what());
       }
-      return pretrained;
+      if (!pretrained.architecture.empty()) return pretrained;
+      throw Error(
+          "{} holds the weights of no model that imgnet has.\nFor another of timm's models, put its "
+          "config.json beside it.",
+          path.string());
     }
   }
   const TrainedModel earlier = read_model_file(path);
-  return {earlier.model->state(), earlier.architecture, earlier.preprocessing, earlier.trained_on};
+  return {earlier.model->reusable_state(), earlier.architecture, earlier.preprocessing, earlier.trained_on};
 }
 
 Pretrained find_pretrained(const std::string& name, const WeightsFetcher& fetch) {

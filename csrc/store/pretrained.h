@@ -18,7 +18,7 @@ struct Pretrained {
   TrainedOn trained_on = {};
 };
 
-// `path` is a run folder, a model file, or timm's safetensors file of a model that imgnet has.
+// `path` is a run folder, a model file, or timm's safetensors file of a model.
 // `config` is what timm's config.json says of such a file; by default, the one beside it is read.
 Pretrained read_pretrained(const fs::path& path, const Json& config = {});
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "tasks/task.h"
+#include "tasks/labelling.h"
 
 namespace imgnet {
 
 // One class an image. A row of outputs is the classes' scores. Of two classes, the second is chosen when its
-// probability is above the threshold.
-class Classification : public Task {
+// probability is above the threshold. Of more, one with a threshold of its own is chosen above that.
+class Classification : public Labelling {
  public:
   std::string name() const override { return "classify"; }
   TaskDefaults defaults() const override { return {"convnet", "", "transfer", {}, "classes"}; }
@@ -20,6 +20,15 @@ class Classification : public Task {
   Json full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
                     const Dataset& dataset) const override;
   std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const override;
+
+  at::Tensor probabilities(const at::Tensor& logits) const override;
+  at::Tensor losses(const at::Tensor& logits, const at::Tensor& indicators) const override;
+  at::Tensor decide(const at::Tensor& logits, const TrainedModel& trained) const override;
+  at::Tensor margins(const at::Tensor& logits, const TrainedModel& trained) const override;
+  at::Tensor dissent(const at::Tensor& logits, const at::Tensor& indicators) const override;
+  Calibration calibration_for(const at::Tensor& scores, const at::Tensor& indicators,
+                              const at::Tensor& counts, bool balanced) const override;
+  void lower_threshold(int64_t label, double probability, TrainedModel& trained) const override;
 };
 
 }  // namespace imgnet

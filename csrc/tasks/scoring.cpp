@@ -2,7 +2,26 @@
 
 #include <ATen/Parallel.h>
 
+#include "tasks/labelling.h"
+
 namespace imgnet {
+namespace {
+
+Precision precision_of(const TrainedModel& trained, const at::Tensor& tensor) {
+  return scoring_precision(*trained.model, tensor.device(), trained.precision);
+}
+
+// The rows whose labels rounding could have changed.
+at::Tensor close_calls(const at::Tensor& outputs, const TrainedModel& trained) {
+  const Precision precision = precision_of(trained, outputs);
+  const Labelling* const task = trained.task->labelling();
+  if (precision == Precision::fp32 || task == nullptr) return at::empty({0}, at::kLong);
+  // Several times the most that a difference of two logits was seen to move.
+  const double reach = precision == Precision::bf16 ? 0.5 : 0.1;
+  return task->margins(outputs, trained).lt(reach).nonzero().flatten();
+}
+
+}  // namespace
 
 int64_t scoring_batch_size(ImageShape shape, c10::Device device) {
   if (!device.is_cpu()) return std::clamp<int64_t>((1 << 24) / shape.values(), 4, 2048);
@@ -33,17 +52,49 @@ at::Tensor compute_rows(const Pass& pass, Observer& observer,
   return all;
 }
 
-at::Tensor single_view_outputs(Model& model, const Pass& pass, Observer& observer) {
-  model.eval();
-  return compute_rows(pass, observer, [&](const Batch& batch) { return model.forward(batch.images); });
+Answers answer(const TrainedModel& trained, const at::Tensor& images) {
+  const at::NoGradGuard no_grad;
+  const auto in_precision = [&](Precision precision, const at::Tensor& some) {
+    const ScopedPrecision scope(*trained.model, images.device(), precision);
+    const auto [scores, familiar] = trained.model->answer(some);
+    return Answers{scores.to(at::kFloat), familiar};
+  };
+  Answers answers = in_precision(precision_of(trained, images), images);
+  if (const at::Tensor rows = close_calls(answers.scores, trained); rows.numel() > 0)
+    answers.scores.index_copy_(0, rows, in_precision(Precision::fp32, images.index_select(0, rows)).scores);
+  return answers;
 }
 
-at::Tensor predicted_outputs(Model& model, const Pass& pass, Observer& observer) {
-  model.eval();
+at::Tensor with_close_calls_redone(const at::Tensor& outputs, const TrainedModel& trained,
+                                   const Loader& loader, const std::vector<int64_t>& samples,
+                                   Observer& observer) {
+  const at::Tensor rows = close_calls(outputs, trained);
+  // Processes may differ in their last digits, and must all run the same pass.
+  const Json own = std::vector(rows.const_data_ptr<int64_t>(), rows.const_data_ptr<int64_t>() + rows.numel());
+  const std::vector<int64_t> close = Json::parse(loader.placement().processes.broadcast(to_text(own)));
+  if (close.empty()) return outputs;
+  std::vector<int64_t> again(close.size());
+  std::ranges::transform(close, again.begin(), [&](int64_t row) { return samples[row]; });
+  TrainedModel exact = trained;
+  exact.precision = Precision::fp32;
+  return outputs.index_copy(0, at::tensor(close, at::kLong).to(outputs.device()),
+                            predicted_outputs(exact, scoring_pass(loader, again), observer));
+}
+
+at::Tensor single_view_outputs(const TrainedModel& trained, const Pass& pass, Observer& observer) {
+  trained.model->eval();
+  return compute_rows(pass, observer, [&](const Batch& batch) {
+    const ScopedPrecision scope(*trained.model, batch.images.device(), precision_of(trained, batch.images));
+    return trained.model->forward(batch.images);
+  });
+}
+
+at::Tensor predicted_outputs(const TrainedModel& trained, const Pass& pass, Observer& observer) {
+  trained.model->eval();
   const ScopedTask task(observer, "scoring", 0, pass.size());
   return compute_rows(pass, observer, [&](const Batch& batch) {
     observer.advance(batch.start);
-    return model.predict(batch.images);
+    return answer(trained, batch.images).scores;
   });
 }
 

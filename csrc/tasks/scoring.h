@@ -4,7 +4,7 @@
 
 #include "base/observer.h"
 #include "data/loader.h"
-#include "models/model.h"
+#include "tasks/task.h"
 
 // Running a model over held-out images.
 namespace imgnet {
@@ -18,8 +18,16 @@ Pass scoring_pass(const Loader& loader, const std::vector<int64_t>& indices);
 at::Tensor compute_rows(const Pass& pass, Observer& observer,
                         const std::function<at::Tensor(const Batch&)>& rows);
 
-// In fp32: quick ones, and those that prediction gives.
-at::Tensor single_view_outputs(Model& model, const Pass& pass, Observer& observer);
-at::Tensor predicted_outputs(Model& model, const Pass& pass, Observer& observer);
+// What prediction gives, without gradients and in the model's precision. Where that is not fp32, close calls
+// are redone in fp32, so that the labels are the same.
+Answers answer(const TrainedModel& trained, const at::Tensor& images);
+// The same for outputs that are at hand, of those samples.
+at::Tensor with_close_calls_redone(const at::Tensor& outputs, const TrainedModel& trained,
+                                   const Loader& loader, const std::vector<int64_t>& samples,
+                                   Observer& observer);
+
+// Quick ones, and those that prediction gives.
+at::Tensor single_view_outputs(const TrainedModel& trained, const Pass& pass, Observer& observer);
+at::Tensor predicted_outputs(const TrainedModel& trained, const Pass& pass, Observer& observer);
 
 }  // namespace imgnet

@@ -8,11 +8,12 @@
 #include "data/loader.h"
 #include "data/trained_on.h"
 #include "imgnet/prediction.h"
-#include "models/model.h"
+#include "models/precision.h"
 #include "tasks/metrics.h"
 
 namespace imgnet {
 
+class Labelling;
 class Task;
 
 // A model, and all else that prediction needs.
@@ -24,6 +25,8 @@ struct TrainedModel {
   Preprocessing preprocessing;
   double threshold = 0.5;  // its task says what it means
   TrainedOn trained_on = {};
+  std::map<int64_t, double> class_thresholds = {};  // by label, for those that have their own
+  Precision precision = Precision::fp32;            // where the model can leave fp32
 };
 
 struct LossPlan {
@@ -53,6 +56,8 @@ class Task {
 
   virtual std::string name() const = 0;
   virtual TaskDefaults defaults() const = 0;
+  // Itself, if it is one.
+  virtual const Labelling* labelling() const { return nullptr; }
   // Each of these throws if it does not hold.
   virtual void check_trainable(const Dataset& dataset) const = 0;
   virtual void check_classes(const std::vector<std::string>& classes, double threshold) const = 0;

@@ -6,12 +6,17 @@
 namespace imgnet {
 namespace {
 
-constexpr int checkpoint_format_version = 1;
+constexpr int checkpoint_format_version = 2;
 
-NamedTensors flatten(const TensorGroups& groups) {
+// Version 1 has shared tensors twice.
+NamedTensors flatten(const TensorGroups& groups, const NamedTensors& stored = {}) {
   NamedTensors flat;
   for (const auto& [group, tensors] : groups) {
-    for (const auto& [name, tensor] : tensors) flat[fmt::format("{}/{}", group, name)] = tensor;
+    for (const auto& [name, tensor] : tensors) {
+      const std::string path = fmt::format("{}/{}", group, name);
+      const bool shared = group == "kept" && tensor.is_same(groups.at("model").at(name));
+      if (!shared || stored.contains(path)) flat[path] = tensor;
+    }
   }
   return flat;
 }
@@ -42,7 +47,8 @@ Position read_position(const fs::path& path) {
 Position read_checkpoint(const fs::path& path, const TensorGroups& groups) {
   Position position = read_position(path);
   try {
-    copy_tensors(read_safetensors(path).tensors, flatten(groups));
+    const NamedTensors stored = read_safetensors(path).tensors;
+    copy_tensors(stored, flatten(groups, stored));
   } catch (const Error& error) {
     throw Error("cannot resume {}: the model differs: {}", path.parent_path().string(), error.what());
   }

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "models/model.h"
 #include "train/history.h"
+#include "train/ladder_record.h"
 
 namespace imgnet {
 
@@ -18,11 +19,12 @@ struct Position {
   int64_t step = 0;        // finished steps of the next one
   int64_t kept_epoch = 0;  // whose weights the model file holds; 0 for none yet
   std::vector<std::string> classes = {}, warnings = {};
+  LadderRecord ladder = {};
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Position, data_digest, history, step, kept_epoch, classes,
-                                                warnings)
+                                                warnings, ladder)
 
-// Tensors by part: the model, the optimizer and so on.
+// Tensors by part: the model, the optimizer and so on. A kept one that is the model's own is stored once.
 using TensorGroups = std::map<std::string, NamedTensors>;
 
 void write_checkpoint(const fs::path& path, const Position& position, const TensorGroups& groups);

@@ -38,7 +38,7 @@ Json evaluate(const Engine& engine, const Dataset& dataset, std::optional<Split>
   const Loader loader(part, task.targets(part), trained.preprocessing, {engine.device()});
   std::vector<int64_t> rows = part.indices(chosen);
   const Pass pass = scoring_pass(loader, rows);
-  const at::Tensor scores = predicted_outputs(*trained.model, pass, observer);
+  const at::Tensor scores = predicted_outputs(trained, pass, observer);
   Json metrics = task.full_metrics(scores, pass, trained, part);
 
   const size_t seen = std::erase_if(rows, [&](int64_t i) { return part.samples[i].seen; });

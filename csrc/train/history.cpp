@@ -48,6 +48,11 @@ Json history_rows(const History& history) {
   return rows;
 }
 
+bool is_much_stricter(const Json& metrics) {
+  constexpr double usual_gap = 0.03;  // leaving out any neighbours costs up to this much
+  return metrics["accuracy"].get<double>() - metrics.value("strict_accuracy", 1.0) > usual_gap;
+}
+
 std::string describe_full(const Json& metrics) {
   if (metrics.contains("training_images")) {
     Json all = metrics;
@@ -58,7 +63,10 @@ std::string describe_full(const Json& metrics) {
   }
   const Metrics main = nlohmann::json(metrics);
   std::string text = describe(main);
-  text += fmt::format(" ({} images)", main.count);
+  text += fmt::format(" ({} images{})", main.count,
+                      metrics.contains("cross_validated") ? ", cross-validated" : "");
+  if (is_much_stricter(metrics))
+    text += fmt::format("; strict accuracy {:.2f}%", 100 * metrics["strict_accuracy"].get<double>());
   // Accuracy says enough where classes are about equally common.
   if (!metrics.contains("majority") || !is_unbalanced(metrics["majority"], metrics["recall"].size()))
     return text;

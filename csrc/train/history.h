@@ -22,7 +22,8 @@ using History = std::vector<EpochRecord>;
 // One flat object an epoch, with history.csv's columns.
 Json history_rows(const History& history);
 
-// Of what full_metrics returns.
+// Of what full_metrics returns: whether a strict accuracy is far enough below the plain one to be shown.
+bool is_much_stricter(const Json& metrics);
 std::string describe_full(const Json& metrics);
 std::string describe(const EpochRecord& record, int64_t epochs);
 

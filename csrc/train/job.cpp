@@ -1,17 +1,15 @@
 #include "train/job.h"
 
-#include <fmt/ranges.h>
-
 #include "base/text.h"
 #include "data/decoding.h"
 #include "kernels/buffers.h"
 #include "machine/hardware.h"
 #include "models/registry.h"
+#include "train/building.h"
 #include "train/final_scores.h"
-#include "train/head.h"
 #include "train/preparation.h"
 #include "train/time_budget.h"
-#include "train/trainer.h"
+#include "train/transfer.h"
 
 namespace imgnet {
 namespace {
@@ -26,83 +24,64 @@ std::optional<Pretrained> open_starting_weights(Planner& planner, const fs::path
   return pretrained;
 }
 
-// A custom module can return anything.
-void check_output(const TrainedModel& trained, const at::Tensor& pixels) {
-  const at::NoGradGuard no_grad;
-  trained.model->eval();
-  const at::Tensor scores = trained.model->forward(trained.preprocessing.apply(pixels));
-  const std::vector<int64_t> expected{pixels.size(0), std::ssize(trained.classes)};
-  if (scores.sizes() != at::IntArrayRef(expected)) {
-    throw UsageError("the model returned shape {} for {} images of {} classes; it must return {}.",
-                     scores.sizes().vec(), expected[0], expected[1], expected);
-  }
-}
-
-TrainedModel build_model(const ModelPlan& plan, const Dataset& dataset,
-                         const std::optional<Pretrained>& pretrained, c10::Device device, const Job& job) {
-  TrainedModel trained{job.custom_model,
-                       &task_of(dataset),
-                       plan.architecture.given(),
-                       dataset.classes,
-                       pretrained ? pretrained->preprocessing.at_shape(dataset.shape())
-                                  : Preprocessing::fit(dataset, plan.normalize),
-                       plan.threshold,
-                       pretrained ? pretrained->trained_on : TrainedOn()};
-  trained.preprocessing.range = dataset.range;
-  trained.trained_on.add_training_images(dataset);
-  if (job.custom_model) {
-    trained.model->to(device);
-    check_output(trained, dataset.pixels.slice(0, 0, 2).to(device));
-    return trained;
-  }
-  trained.model = make_model(plan.architecture, dataset.shape(), std::ssize(dataset.classes));
-  Model& model = *trained.model;
-  model.initialize(plan.init, plan.seed);
-  if (pretrained) {
-    model.load_state(model.starting_state(pretrained->tensors));
-    model.freeze(plan.freeze);
-  }
-  model.to(device);
-  return trained;
-}
-
-void announce(const Dataset& dataset, const Planner& planner, Observer& observer) {
+void announce_data(const Dataset& dataset, const Planner& planner, Observer& observer) {
   report_reading(dataset, observer);
-  observer.message(fmt::format("{} classes ({}); {} training, {} validation and {} test images",
-                               dataset.classes.size(), listing(dataset.classes),
-                               dataset.indices(Split::train).size(), dataset.indices(Split::val).size(),
+  const std::string validating = planner.options().flag("cross_validate")
+                                     ? " (cross-validated)"
+                                     : fmt::format(", {} validation", dataset.indices(Split::val).size());
+  observer.message(fmt::format("{} classes ({}); {} training{} and {} test images", dataset.classes.size(),
+                               listing(dataset.classes), dataset.indices(Split::train).size(), validating,
                                dataset.indices(Split::test).size()));
+}
+
+void announce_model(const Planner& planner, Observer& observer) {
   observer.message(planner.describe());
   if (const int64_t size = planner.placement().processes.size(); size > 1)
     observer.message(fmt::format("{} processes share each batch of {}", size, planner.training().batch_size));
 }
 
-// Fits the head, if the run begins with that, and settles how long the rest is.
-std::optional<Start> begin_training(Planner& planner, const TrainedModel& trained, const Dataset& dataset,
-                                    const RunFolder* folder, const Stopwatch& stopwatch, Observer& observer) {
+// The model to train: the ladder's choice, or else the one that the options name.
+Climb choose_model(Planner planner, Dataset dataset, const at::Tensor& arrays,
+                   std::optional<Pretrained> pretrained, bool resuming, const RunContext& run) {
+  if (pretrained && planner.fits_head() && !resuming)
+    return climb_ladder(planner, std::move(dataset), arrays, *std::move(pretrained), run);
+  const TrainedModel trained = build_model(planner, dataset, pretrained ? &*pretrained : nullptr, run.job);
+  return {{planner, std::make_shared<Dataset>(std::move(dataset)), trained}, Json::array()};
+}
+
+// Finishes the head, if the run begins with that, and settles how long the rest is.
+std::optional<Start> begin_training(Climb& climb, const RunFolder* folder, const RunContext& run) {
+  Rung& chosen = climb.kept;
+  Planner& planner = chosen.planner;
   std::optional<Start> start;
   if (planner.fits_head()) {
-    start = fit_head(trained, dataset, planner.training(), planner.starting_weights().value_or(""),
-                     planner.placement(), folder, observer);
-    if (const auto decision = planner.plan_tuning(dataset, start->record.val)) observer.message(*decision);
+    start = begin_transfer(climb, run);
+  } else if (const auto seconds = planner.time_limit()) {
+    planner.set_length(length_that_fits(*seconds - run.stopwatch.seconds(), chosen.trained, *chosen.dataset,
+                                        planner.training(), planner.placement(), run.observer));
   }
-  if (const auto seconds = planner.time_limit())
-    planner.set_length(length_that_fits(*seconds - stopwatch.seconds(), trained, dataset, planner.training(),
-                                        planner.placement(), observer));
-  if (folder != nullptr) folder->write_setup(planner.options(), dataset, trained.trained_on);
+  if (folder != nullptr) folder->write_setup(planner.options(), *chosen.dataset, chosen.trained.trained_on);
   return start;
 }
 
-TrainedRun finish_run(const Trainer& trainer, const Position& position, const TrainedModel& trained,
-                      const Dataset& dataset, const Planner& planner, const RunFolder* folder,
-                      const Stopwatch& stopwatch, Observer& observer) {
-  auto [metrics, rows] = score_kept_weights(trainer, trained, dataset, planner.training(), observer);
+TrainedRun finish_run(const Trainer& trainer, const Position& position, Rung& chosen, const RunFolder* folder,
+                      const RunContext& run) {
+  const Planner& planner = chosen.planner;
+  TrainedModel& trained = chosen.trained;
+  const Validation validation =
+      !position.ladder.rungs.empty()
+          ? finish_transfer(chosen, position, run)
+          : Validation{*chosen.dataset,
+                       trained.model->views() == "single" ? trainer.kept_val_outputs() : at::Tensor()};
+  auto [metrics, rows, suspects] = score_kept_weights(trained, validation, position.ladder, trainer.loader(),
+                                                      planner.training(), run.observer);
   metrics["epoch"] = position.kept_epoch;
   if (folder != nullptr) write_model_file(folder->model_file(), trained);
-  metrics["seconds"] = stopwatch.seconds();
+  metrics["seconds"] = run.stopwatch.seconds();
   if (folder != nullptr) {
     folder->write_history(position.history);
     folder->write_predictions(rows);
+    if (!suspects.empty()) folder->write_suspects(suspects);
     fs::remove(folder->features_file());
     folder->write_metrics(metrics);  // last, since it marks the run as finished
   }
@@ -142,14 +121,25 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& found, const Job& jo
   if (resumed && job.processes.any(folder != nullptr && folder->is_finished()))
     return reopen_finished(folder, resumed->position(), planner, job, observer);
 
-  const TrainedModel trained = build_model(planner.plan_model(dataset), dataset,
-                                           std::exchange(pretrained, {}), planner.placement().device, job);
-  planner.plan_precision(*trained.model);
-  announce(dataset, planner, observer);
-  const std::optional<Start> start =
-      resumed ? std::nullopt : begin_training(planner, trained, dataset, folder, stopwatch, observer);
-  Trainer trainer(trained, dataset, planner.training(), planner.placement(), folder, observer);
-  return finish_run(trainer, trainer.run(start), trained, dataset, planner, folder, stopwatch, observer);
+  planner.plan_model(dataset);
+  announce_data(dataset, planner, observer);
+  FeatureStore features(folder != nullptr ? folder->features_file() : fs::path(), planner.placement(),
+                        observer);
+  const RunContext run{job, stopwatch, features, observer};
+  try {
+    Climb climb = choose_model(planner, std::move(dataset), found.pixels, std::exchange(pretrained, {}),
+                               resumed.has_value(), run);
+    Rung& chosen = climb.kept;
+    announce_model(chosen.planner, observer);
+    const std::optional<Start> start = resumed ? std::nullopt : begin_training(climb, folder, run);
+    Trainer trainer(chosen.trained, *chosen.dataset, chosen.planner.training(), planner.placement(), folder,
+                    observer,
+                    resumed ? resumed->position().ladder.fold : start.value_or(Start()).ladder.fold);
+    return finish_run(trainer, trainer.run(start), chosen, folder, run);
+  } catch (const Interrupted&) {
+    features.save();
+    throw;
+  }
 }
 
 }  // namespace

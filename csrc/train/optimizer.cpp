@@ -8,9 +8,9 @@
 
 namespace imgnet {
 
-Optimizer::Optimizer(const Model& model, const OptimizerPlan& plan) : plan_(plan) {
+Optimizer::Optimizer(const NamedTensors& state, const OptimizerPlan& plan) : plan_(plan) {
   std::set<const void*> seen;  // tied weights go by several names
-  for (const auto& [name, tensor] : model.state()) {
+  for (const auto& [name, tensor] : state) {
     if (!tensor.requires_grad() || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     tensor.mutable_grad().reset();
     // Filters over pixels or over single channels make too thin a matrix.

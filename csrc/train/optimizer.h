@@ -12,7 +12,7 @@ namespace imgnet {
 // Its state is named tensors, so a checkpoint stores it as it stores weights.
 class Optimizer {
  public:
-  Optimizer(const Model& model, const OptimizerPlan& plan);
+  Optimizer(const NamedTensors& state, const OptimizerPlan& plan);
 
   void set_rate(double rate);
   // Updates the parameters that have a gradient, and drops the gradients.

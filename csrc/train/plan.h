@@ -54,7 +54,8 @@ struct TrainingPlan {
   int64_t validate_every = 1, patience = 0;
   bool keep_best = false;
   bool fitted_head = false;  // epoch 0 is a pretrained net with a head fitted to the data
-  bool calibrate = false, bf16 = false, cuda_graph = true;
+  bool calibrate = false, cuda_graph = true;
+  std::vector<std::string> recall = {};
 };
 
 // How long a run is.

@@ -9,6 +9,7 @@
 #include "machine/hardware.h"
 #include "machine/memory.h"
 #include "models/registry.h"
+#include "tasks/recall.h"
 #include "train/rules.h"
 
 namespace imgnet {
@@ -19,7 +20,7 @@ Options over_recipe(Options given, const Task& task) {
   const TaskDefaults defaults = task.defaults();
   // Weights decide the model, unless it is merely built on them.
   const bool open = given["weights"] == "auto" || given["weights"] == "none" ||
-                    !model_kinds().at(defaults.model).backbone.empty();
+                    !kind_named(defaults.model).backbone.empty();
   if (open && !given.given().contains("model") && given["model"] != defaults.model)
     given.set("model", defaults.model);
   const ModelKind& kind = kind_of(given);
@@ -61,12 +62,14 @@ Augmentation augmentation_of(const Options& options) {
 }
 
 Planner::Planner(const Options& given, const Dataset& found, ProcessGroup processes)
-    : task_(task_of(found)), processes_(std::move(processes)), options_(given) {
+    : task_(&task_of(found)), processes_(std::move(processes)), options_(given) {
   agree();
-  options_ = over_recipe(options_, task_);
-  options_.set("task", task_.name());
+  options_ = over_recipe(options_, *task_);
+  options_.set("task", task_->name());
   options_.set("device", choose_device(options_.text("device")).str());
   options_.set("threads", thread_count(options_.integer("threads")));
+  if (options_["weights"] == "auto" && options_["model"] == "auto") open_.insert("model");
+  if (options_["weights"] == "auto" || options_["weights"] == "none") settle("model", first_backbone);
   const ModelKind& kind = kind_of(options_);
   const std::string& usual = (kind.backbone.empty() ? kind : model_kinds().at(kind.backbone)).usual_weights;
   settle("weights", usual.empty() ? "none" : usual);
@@ -106,8 +109,12 @@ void Planner::adopt(const Pretrained& pretrained) {
   if (shape.values() > 0) implied["channels"] = shape.channels;
   if (shape.values() > 0 && !only_backbone && options_["size"] == "auto")
     implied["size"] = {shape.height, shape.width};
-  // Views suit the data, not the weights.
+  // These suit the data, not the weights.
   if (implied.contains("views")) implied["views"] = options_.given().value("views", "auto");
+  for (const char* const name : {"head", "exemplars"}) implied.erase(name);
+  if (only_backbone || options_["head"] == "linear" || options_.given().value("partner", "") == "none")
+    implied.erase("partner");
+  if (only_backbone) implied.erase("views");
   for (const auto& [name, value] : implied.items()) {
     if (name != "size" && options_.given().contains(name) && options_[name] != "auto" &&
         options_[name] != value) {
@@ -120,15 +127,26 @@ void Planner::adopt(const Pretrained& pretrained) {
 
 InputPlan Planner::plan_input(const Dataset& found, const Pretrained* pretrained,
                               const FallbackDecoder& fallback) {
+  for (const char* const name : {"size", "views", "partner", "exemplars", "head_images", "flip", "turn"}) {
+    if (fits_head() && options_[name] == "auto") open_.insert(name);
+  }
+  settle("head", fits_head() && options_.applies("head") ? "kernel" : "linear");
+  settle("partner", "none");
   check_combination(found);
   const InputPlan input{input_format(found, fallback), options_["classes"], options_.text("group")};
   options_.set("size", {input.format.shape.height, input.format.shape.width});
   options_.set("pixel_range", {input.format.range.low, input.format.range.high});
   const std::vector<std::string>& classes = input.classes.empty() ? found.classes : input.classes;
-  task_.check_classes(classes, options_.number("threshold"));
-  const Json architecture = architecture_of(options_);
+  task_->check_classes(classes, options_.number("threshold"));
+  parse_recall_goals(options_["recall"], *task_, classes);
+  Options rough = options_;
+  if (fits_head()) {
+    rough.set("exemplars", 1);
+    if (is_open("views")) rough.set("views", "single");
+  }
+  const Json architecture = architecture_of(rough);
   if (kind_of(options_).make && std::count(architecture.begin(), architecture.end(), "auto") == 0) {
-    const auto trial = make_model(options_, input.format.shape, std::ssize(classes));
+    const auto trial = make_model(rough, input.format.shape, std::ssize(classes));
     if (pretrained != nullptr) check_tensors(trial->starting_state(pretrained->tensors), trial->state());
     check_memory(*trial, input.format.shape, found);
   }
@@ -142,6 +160,8 @@ void Planner::check_combination(const Dataset& found) const {
     throw UsageError("batch_norm needs a batch_size of 2 or more.");
   if (options_["epochs"] == 0 && !fits_head())
     throw UsageError("epochs must be 1 or more, unless there are pretrained weights to fit a head on.");
+  if (!fits_head() && (options_["head"] == "kernel" || options_["cross_validate"] == true))
+    throw UsageError("a kernel head and cross_validate need pretrained weights.");
   if (options_.flag("calibrate") && !kind.calibrates)
     throw UsageError("model {} cannot be calibrated.\nUse --no-calibrate.", options_.text("model"));
   check_suits(found, kind.tasks, "model " + options_.text("model"));
@@ -163,9 +183,11 @@ void Planner::check_memory(const Model& model, ImageShape shape, const Dataset& 
 
 PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& fallback) const {
   const std::string size = options_.text("size");
-  const ImageShape shape = size == "auto"
-                               ? rules::input_shape(found, kind_of(options_), fallback)
-                               : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+  const ModelKind& kind = kind_of(options_);
+  const ImageShape shape =
+      size == "auto"
+          ? rules::input_shape(found, is_open("model") ? kind_named(kind.stronger) : kind, fallback)
+          : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
   const Json& range = options_["pixel_range"];
   if (range != "auto" && (range.size() != 2 || range[0] > range[1]))
     throw UsageError("pixel_range is two numbers, LOW,HIGH, not {}.", to_text(range));
@@ -176,19 +198,26 @@ PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& f
 }
 
 SplitPlan Planner::plan_splits(const Dataset& decoded) {
+  const bool has_val = options_["test_fraction"] == 0 && !decoded.indices(Split::val).empty();
+  settle("cross_validate", fits_head() && options_["val_fraction"] == "auto" &&
+                               std::ssize(decoded.indices(Split::train)) <= rules::most_cross_validated);
   settle("val_fraction", rules::val_fraction(decoded));
-  return {options_["val_fraction"], options_["test_fraction"], options_["seed"]};
+  if (has_val || options_["val_fraction"] == 0) options_.set("cross_validate", false);
+  return {options_["val_fraction"], options_["test_fraction"], options_["seed"], options_["cross_validate"]};
 }
 
-ModelPlan Planner::plan_model(Dataset& decoded) {
+void Planner::plan_model(Dataset& decoded) {
   note_limits(decoded);
+  for (const char* const name : {"flip", "turn"}) {
+    if (is_open(name)) options_.set(name, false);
+  }
   if (options_["flip"] == "auto") {
     options_.set("flip", !mirroring_misleads(decoded));
     if (!options_.flag("flip"))
       decoded.notes.emplace_back("the classes seem to depend on left and right, so images are not mirrored");
   }
   if (options_["turn"] == "auto") options_.set("turn", has_no_upright(decoded));
-  if (!task_.defaults().has_rival_classes) options_.set("balance", false);
+  if (!task_->defaults().has_rival_classes) options_.set("balance", false);
   if (options_["balance"] == "auto") {
     const auto [fewest, most] = rules::class_sizes(decoded);
     options_.set("balance", rules::needs_balance(fewest, most));
@@ -203,9 +232,42 @@ ModelPlan Planner::plan_model(Dataset& decoded) {
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));
   settle("validate_every", rules::validate_every(decoded));
-  if (!fits_head() && options_["epochs"] == "auto")
-    options_.set("epochs", rules::epochs(decoded, task_.defaults()));
+  if (!fits_head()) {
+    if (options_["epochs"] == "auto") options_.set("epochs", rules::epochs(decoded, task_->defaults()));
+    settle("lr", rules::usual_rate);
+    settle("exemplars", 0);
+    settle("head_images", 0);
+  }
   agree();
+}
+
+bool Planner::climbs_high() const { return options_["time"] > 0 || !placement().device.is_cpu(); }
+
+int64_t Planner::most_head_images() const {
+  return is_open("head_images") || options_["head_images"] == 0 ? rules::most_head_images
+                                                                : options_.integer("head_images");
+}
+
+Planner Planner::changed(const Json& changes) const {
+  Planner planner = *this;
+  for (const auto& [name, value] : changes.items()) planner.options_.set(name, value);
+  return planner;
+}
+
+void Planner::plan_head(const Dataset& decoded, int64_t images) {
+  const bool kernel = options_["head"] == "kernel";
+  options_.set("head_images", images);
+  if (!kernel || is_open("exemplars") || options_["exemplars"] == 0)
+    options_.set("exemplars", kernel ? rules::exemplars(decoded, images) : 0);
+  settle("lr", kind_of(options_).tuning.rate);
+}
+
+void Planner::allow_augmentation(const std::string& views) {
+  if (is_open("flip") && views != "single") options_.set("flip", views == "mirrored");
+  if (is_open("turn") && views != "single") options_.set("turn", views == "turned");
+}
+
+ModelPlan Planner::model() const {
   return {Options(architecture_of(options_)),
           options_["init"],
           options_["normalize"],
@@ -219,7 +281,8 @@ void Planner::note_limits(Dataset& decoded) const {
     decoded.notes.push_back(fmt::format("values from {:g} to {:g} are stretched from black to white",
                                         decoded.range.low, decoded.range.high));
   const int64_t validating = std::ssize(decoded.indices(Split::val));
-  if (validating < fewest_to_choose_by && options_["keep"] == "best" && options_["val_fraction"] > 0) {
+  if (validating < fewest_to_choose_by && options_["keep"] == "best" && options_["val_fraction"] > 0 &&
+      !options_.flag("cross_validate")) {
     decoded.warn(
         fmt::format("{} validation images are too few to choose an epoch by, so the last weights are kept{}",
                     validating, options_.flag("calibrate") ? ", and confidences are not calibrated" : ""));
@@ -234,25 +297,23 @@ void Planner::note_limits(Dataset& decoded) const {
   }
 }
 
-void Planner::plan_precision(const Model& model) {
-  const c10::Device device = placement().device;
-  const bool with_aten = !device.is_cpu() || model.cpu_kernels() == CpuKernels::aten;
-  const bool gains =
-      with_aten ? has_fast_bf16(device) : model.cpu_kernels() == CpuKernels::bf16 && has_fast_bf16_vectors();
-  settle("precision", gains ? "bf16" : "fp32");
+Precision Planner::plan_precision(const Model& model) {
+  settle("precision", precision_name(training_precision(model, placement().device)));
   agree();
+  return precision_named(options_["precision"]);
 }
 
-bool Planner::fits_head() const { return starting_weights() && !task_.defaults().transfer_recipe.empty(); }
+bool Planner::fits_head() const { return starting_weights() && !task_->defaults().transfer_recipe.empty(); }
 
-std::optional<std::string> Planner::plan_tuning(const Dataset& decoded, const Metrics& head) {
-  if (options_["epochs"] != "auto") return {};
-  options_.set("epochs", rules::has_room_to_gain(decoded, head)
-                             ? rules::tuning_epochs(decoded, options_["batch_size"])
-                             : 0);
+void Planner::plan_tuning(const Dataset& decoded, double score, int64_t judged) {
+  if (options_["epochs"] != "auto") return;
+  const bool timed = options_["time"] > 0;
+  if (!rules::is_worth_tuning(decoded, score, judged, kind_of(options_), timed, placement().device)) {
+    options_.set("epochs", 0);
+  } else if (!time_limit()) {
+    options_.set("epochs", rules::tuning_epochs(decoded, options_["batch_size"]));
+  }
   agree();
-  return options_["epochs"] > 0 ? "fitted the head (epoch 0); fine-tuning may still gain"
-                                : "fitted the head (epoch 0); to fine-tune as well, set epochs";
 }
 
 std::optional<double> Planner::time_limit() const {
@@ -287,17 +348,24 @@ TrainingPlan Planner::training() const {
       .keep_best = options_["keep"] == "best",
       .fitted_head = fits_head(),
       .calibrate = options_["calibrate"],
-      .bf16 = options_["precision"] == "bf16",
-      .cuda_graph = options_["cuda_graph"]};
+      .cuda_graph = options_["cuda_graph"],
+      .recall = options_["recall"]};
+}
+
+std::string Planner::describe_model() const {
+  std::string model = options_.text(options_.applies("timm_model") ? "timm_model" : "model");
+  if (options_.applies("widths")) model += " " + to_text(options_["widths"]);
+  if (options_["partner"] != "none") model += " + " + options_.text("partner");
+  model += " at " + options_.text("size");
+  return fits_head() && options_["views"] != "single" ? fmt::format("{}, {}", model, options_.text("views"))
+                                                      : model;
 }
 
 std::string Planner::describe() const {
-  std::string model = options_.text("model");
-  if (options_.applies("widths")) model += " " + to_text(options_["widths"]);
-  if (const auto weights = starting_weights()) model += " from " + *weights;
-  return fmt::format("{} at {} on {}, in {} with {} threads; augmentation: {}", model, options_.text("size"),
-                     options_.text("device"), options_.text("precision"), threads(),
-                     augmentation_of(options_).describe());
+  const auto weights = starting_weights();
+  return fmt::format("{}{} on {}, in {} with {} threads; augmentation: {}", describe_model(),
+                     weights ? " from " + *weights : "", options_.text("device"), options_.text("precision"),
+                     threads(), augmentation_of(options_).describe());
 }
 
 }  // namespace imgnet

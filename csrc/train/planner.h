@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "base/options.h"
 #include "data/splits.h"
 #include "store/pretrained.h"
@@ -31,20 +33,33 @@ class Planner {
   PixelFormat input_format(const Dataset& found, const FallbackDecoder& fallback) const;
   SplitPlan plan_splits(const Dataset& decoded);
   // Once the data is split. Adds a note or a warning where a choice may surprise.
-  ModelPlan plan_model(Dataset& decoded);
-  void plan_precision(const Model& model);
+  void plan_model(Dataset& decoded);
 
   bool fits_head() const;
-  // Decides whether to fine-tune, given how the head scores on validation data. Returns a line for the user,
-  // if it was open.
-  std::optional<std::string> plan_tuning(const Dataset& decoded, const Metrics& head);
+  // Whether the ladder may choose that option.
+  bool is_open(const std::string& name) const { return open_.contains(name); }
+  // Whether there is time, or a GPU, for more than a better backbone.
+  bool climbs_high() const;
+  int64_t most_head_images() const;
+  // For one rung of the ladder, and a head that is fitted on that many images.
+  Planner changed(const Json& changes) const;
+  void plan_head(const Dataset& decoded, int64_t images);
+  // Fine-tuning may show images as these views do, since they did the head no harm.
+  void allow_augmentation(const std::string& views);
+
+  ModelPlan model() const;
+  Precision plan_precision(const Model& model);
+  // Decides whether to fine-tune, given the head's score on that many images. With a time limit the length
+  // may stay open.
+  void plan_tuning(const Dataset& decoded, double score, int64_t judged);
   // The seconds for the whole run, if its length is still to be fitted to them.
   std::optional<double> time_limit() const;
   void set_length(Length length);
 
   // While the length is open, it has one epoch.
   TrainingPlan training() const;
-  // What will be trained, in a line.
+  // What will be trained, in a few words and in a line.
+  std::string describe_model() const;
   std::string describe() const;
   const Options& options() const { return options_; }
 
@@ -55,9 +70,10 @@ class Planner {
   void check_memory(const Model& model, ImageShape shape, const Dataset& found) const;
   void note_limits(Dataset& decoded) const;
 
-  const Task& task_;
+  const Task* task_;
   ProcessGroup processes_;
   Options options_;
+  std::set<std::string> open_;
 };
 
 // `options` must have none of its own left on auto.

@@ -128,15 +128,63 @@ int64_t epochs(const Dataset& decoded, const TaskDefaults& task) {
       std::lround(for_size * std::sqrt(std::max(1.0, plenty_of_images / training_count(decoded)))), most);
 }
 
-bool has_room_to_gain(const Dataset& dataset, const Metrics& head) {
-  constexpr double enough_to_tune_blind = 200;  // fewer images are more likely to be learnt by heart
-  constexpr double good_enough = 0.98;          // what is left is mostly wrong labels
-  return head.count < fewest_to_choose_by ? training_count(dataset) >= enough_to_tune_blind
-                                          : head.balanced_accuracy < good_enough;
+int64_t fewest_head_images(const Dataset& dataset) {
+  return std::max<int64_t>(200, 5 * std::ssize(dataset.classes));
+}
+
+// Each adds a row of features to the model file, and to the work of a prediction.
+int64_t exemplars(const Dataset& dataset, int64_t head_images) {
+  return std::min(head_images, std::clamp<int64_t>(4 * std::ssize(dataset.classes), 2000, 6000));
+}
+
+bool has_room_to_gain(double score, int64_t judged, bool timed) {
+  const double good_enough = timed ? 0.995 : 0.98;  // what is left is mostly wrong labels
+  return judged < fewest_to_choose_by || score < good_enough;
+}
+
+// The loss tells models apart with far fewer images than accuracy does.
+bool is_clearly_better(const at::Tensor& losses, const at::Tensor& quicker_losses) {
+  constexpr double standard_errors = 1.65;  // luck gives that one time in twenty
+  constexpr double least_share = 0.03;      // a smaller gain is not worth a slower model
+  const at::Tensor gains = quicker_losses - losses;
+  return gains.mean().item<double>() > std::max(standard_errors * gains.std().item<double>() /
+                                                    std::sqrt(static_cast<double>(gains.numel())),
+                                                least_share * quicker_losses.mean().item<double>());
+}
+
+// Up to the size that the nets were pretrained at, even enlarged images gain.
+std::optional<ImageShape> larger_shape(const Dataset& originals, ImageShape own,
+                                       const FallbackDecoder& fallback) {
+  constexpr int64_t pretrained_side = 224;
+  constexpr int64_t most_images = 20'000;  // all are read again
+  const int64_t side = std::min(own.height, own.width);
+  const int64_t larger = side < 4 * pretrained_side / 5 ? pretrained_side : 3 * side / 2;
+  if (std::ssize(originals.samples) > most_images ||
+      (larger > pretrained_side && 4 * typical_side(originals, fallback) < 5 * side))
+    return {};
+  return ImageShape{own.channels, own.height * larger / side, own.width * larger / side};
+}
+
+std::vector<ImageShape> smaller_shapes(ImageShape own, const ModelKind& kind) {
+  std::vector<ImageShape> shapes;
+  const int64_t side = std::min(own.height, own.width);
+  for (const int64_t smaller : {3 * side / 4, kind.sides.first}) {
+    if (smaller >= kind.sides.first && smaller < side)
+      shapes.push_back({own.channels, kind.whole.nearest(own.height * smaller / side),
+                        kind.whole.nearest(own.width * smaller / side)});
+  }
+  return shapes;
+}
+
+bool is_worth_tuning(const Dataset& dataset, double score, int64_t judged, const ModelKind& kind, bool timed,
+                     c10::Device device) {
+  constexpr double enough_to_tune = 200;  // fewer images are more likely to be learnt by heart
+  const bool affordable = timed || !device.is_cpu() || score < kind.tuning.worth_it_below;
+  return training_count(dataset) >= enough_to_tune && has_room_to_gain(score, judged, timed) && affordable;
 }
 
 int64_t tuning_epochs(const Dataset& dataset, int64_t batch_size) {
-  constexpr double tuning_steps = 200;  // most of the gain comes by then
+  constexpr double tuning_steps = 300;  // most of the gain comes by then
   return std::clamp(std::lround(tuning_steps / (training_count(dataset) / static_cast<double>(batch_size))),
                     2L, 15L);
 }

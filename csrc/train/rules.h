@@ -25,8 +25,29 @@ int64_t batch_size(const Dataset& dataset);
 int64_t validate_every(const Dataset& dataset);
 int64_t epochs(const Dataset& decoded, const TaskDefaults& task);
 
-// Whether fine-tuning is worth its time, given how the fitted head scores on validation data.
-bool has_room_to_gain(const Dataset& dataset, const Metrics& head);
+inline constexpr double usual_rate = 0.001;
+
+// With more training images, setting some aside costs the head nothing.
+inline constexpr int64_t most_cross_validated = 5000;
+// These tell a better rung from a worse, and past those a head gains little.
+inline constexpr int64_t images_to_compare_on = 2000, most_head_images = 20'000;
+int64_t fewest_head_images(const Dataset& dataset);
+int64_t exemplars(const Dataset& dataset, int64_t head_images);
+
+// Given a head's strict balanced accuracy on that many images, and whether the user has given the run time.
+bool has_room_to_gain(double score, int64_t judged, bool timed);
+// From each image's loss under a slower model and under the quicker one.
+bool is_clearly_better(const at::Tensor& losses, const at::Tensor& quicker_losses);
+// To try when there is time to spare, and when it is short; the largest first.
+std::optional<ImageShape> larger_shape(const Dataset& originals, ImageShape own,
+                                       const FallbackDecoder& fallback);
+std::vector<ImageShape> smaller_shapes(ImageShape own, const ModelKind& kind);
+
+bool is_worth_tuning(const Dataset& dataset, double score, int64_t judged, const ModelKind& kind, bool timed,
+                     c10::Device device);
+// Shorter fine-tuning gains nothing, in the time of scoring that many images; nor does longer.
+inline constexpr double least_tuning_in_passes = 2500;
+inline constexpr int64_t most_tuning_epochs = 40;
 int64_t tuning_epochs(const Dataset& dataset, int64_t batch_size);
 
 }  // namespace imgnet::rules

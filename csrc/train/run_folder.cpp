@@ -13,6 +13,7 @@
 #include "base/errors.h"
 #include "store/model_file.h"
 #include "store/safetensors.h"
+#include "train/suspects.h"
 
 namespace imgnet {
 namespace {
@@ -24,6 +25,7 @@ constexpr const char* skipped_name = "skipped.csv";
 constexpr const char* history_name = "history.csv";
 constexpr const char* metrics_name = "metrics.json";
 constexpr const char* predictions_name = "predictions.csv";
+constexpr const char* suspects_name = "suspects.csv";
 constexpr const char* features_name = "features.partial.safetensors";
 
 fs::path make_numbered_folder() {
@@ -96,8 +98,9 @@ void RunFolder::claim(bool resume) {
       resume && holds_config(path_) &&
       (has_checkpoint() ||
        std::ranges::none_of(std::array{model_file_name, history_name, metrics_name}, holds));
-  for (const char* name : {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name,
-                           history_name, metrics_name, predictions_name, trained_on_name, "report.html"}) {
+  for (const char* name :
+       {model_file_name, checkpoint_name, config_name, split_table_name, skipped_name, history_name,
+        metrics_name, predictions_name, suspects_name, trained_on_name, "report.html"}) {
     if (continues || !holds(name)) continue;
     throw Error("{} already holds {} ({}), which is never overwritten.\nChoose another out folder{}.",
                 path_.string(), holds_config(path_) ? "a run" : "a file of a run's name", name,
@@ -111,6 +114,7 @@ void RunFolder::claim(bool resume) {
   };
   check_start(history_name, "epoch,train_loss,train_accuracy,val_loss");
   check_start(predictions_name, predictions_header);
+  check_start(suspects_name, suspects_header);
   check_replaceable(path_ / metrics_name, "a run's file", [] { return false; });
   check_replaceable(model_file(), "a model file", [&] { return has_format(model_file(), "model"); });
   check_replaceable(features_file(), "a run's file",
@@ -175,6 +179,10 @@ void RunFolder::write_setup(const Options& options, const Dataset& dataset,
 
 void RunFolder::write_predictions(const std::string& table) const {
   replace_file(path_ / predictions_name, {table});
+}
+
+void RunFolder::write_suspects(const std::string& table) const {
+  replace_file(path_ / suspects_name, {table});
 }
 
 void RunFolder::write_history(const History& history) const {

@@ -40,6 +40,7 @@ class RunFolder {
   void write_setup(const Options& options, const Dataset& dataset, const TrainedOn& trained_on) const;
   void write_history(const History& history) const;
   void write_predictions(const std::string& table) const;
+  void write_suspects(const std::string& table) const;
   void write_metrics(const Json& metrics) const;
 
  private:

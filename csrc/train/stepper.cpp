@@ -1,38 +1,8 @@
 #include "train/stepper.h"
 
-#include <ATen/autocast_mode.h>
-
 #include <numeric>
 
-#include "kernels/dispatch.h"
-
 namespace imgnet {
-namespace {
-
-class ScopedAutocast {
- public:
-  ScopedAutocast(c10::DeviceType device, bool bf16)
-      : device_(device),
-        was_enabled_(at::autocast::is_autocast_enabled(device)),
-        previous_type_(at::autocast::get_autocast_dtype(device)) {
-    at::autocast::set_autocast_enabled(device, bf16);
-    at::autocast::set_autocast_dtype(device, at::kBFloat16);
-  }
-  ScopedAutocast(const ScopedAutocast&) = delete;
-  ScopedAutocast& operator=(const ScopedAutocast&) = delete;
-  ~ScopedAutocast() {
-    at::autocast::clear_cache();  // its copies of the weights are stale after the step
-    at::autocast::set_autocast_enabled(device_, was_enabled_);
-    at::autocast::set_autocast_dtype(device_, previous_type_);
-  }
-
- private:
-  c10::DeviceType device_;
-  bool was_enabled_;
-  at::ScalarType previous_type_;
-};
-
-}  // namespace
 
 Stepper::Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, const TrainingPlan& plan,
                  const Placement& placement)
@@ -41,7 +11,7 @@ Stepper::Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, c
       loss_(std::move(loss)),
       optimizer_(optimizer),
       processes_(placement.processes),
-      bf16_(plan.bf16),
+      precision_(trained.precision),
       batch_size_(plan.batch_size) {
   if (processes_.size() > 1) {
     for (const auto& [name, tensor] : model_.state()) {
@@ -70,9 +40,7 @@ Stepper::Result Stepper::step(const Batch& batch) {
 Stepper::Result Stepper::compute(const Batch& batch) {
   const at::AutoGradMode with_gradients(true);
   const Outputs outputs = [&] {
-    const bool in_kernels = batch.images.is_cpu() && model_.cpu_kernels() == CpuKernels::bf16;
-    const kernels::ScopedBf16Products products(bf16_ && in_kernels);
-    const ScopedAutocast autocast(batch.images.device().type(), bf16_ && !in_kernels);
+    const ScopedPrecision precision(model_, batch.images.device(), precision_);
     return model_.training_outputs(batch.images, batch.extras);
   }();
   const at::Tensor loss = loss_(outputs, batch);

@@ -32,7 +32,7 @@ class Stepper {
   Optimizer& optimizer_;
   ProcessGroup processes_;
   std::vector<at::Tensor> parameters_, statistics_;  // what the processes keep equal
-  bool bf16_;
+  Precision precision_;
   int64_t batch_size_;
   Batch recorded_batch_{};
   Result recorded_result_;

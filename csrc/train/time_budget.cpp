@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/views.h"
 #include "train/trainer.h"
 
 namespace imgnet {
-namespace {
 
-// An epoch ends by writing the weights up to five times over.
 double seconds_to_save(const Model& model) {
   constexpr double bytes_a_second = 500e6;
   double bytes = 0;
   for (const auto& [name, tensor] : model.state()) bytes += static_cast<double>(tensor.nbytes());
   return 0.01 + 5 * bytes / bytes_a_second;
 }
-
-}  // namespace
 
 Length length_that_fits(double seconds, const TrainedModel& trained, const Dataset& decoded,
                         const TrainingPlan& plan, const Placement& placement, Observer& observer) {
@@ -28,7 +25,7 @@ Length length_that_fits(double seconds, const TrainedModel& trained, const Datas
   model.load_state(before);
 
   const auto images = [&](Split split) { return static_cast<double>(decoded.indices(split).size()); };
-  const auto views = static_cast<double>(model.view_count());
+  const auto views = static_cast<double>(count_views(model.views()));
   const double untrained =
       plan.fitted_head ? 0 : std::min<double>(images(Split::train), untrained_sample_size(decoded.shape()));
   const double calibrating = plan.calibrate ? trained.task->calibration_cost(decoded) : 0;
@@ -42,7 +39,8 @@ Length length_that_fits(double seconds, const TrainedModel& trained, const Datas
   const double most = Options::declarations()["epochs"]["max"].get<double>() * steps_an_epoch;
   const double steps =
       std::floor(std::min({left / (pace.step + between_epochs / steps_an_epoch), most, 1e9}));
-  if (steps < 1) observer.message("note: reading and scoring the images leave no time to train; raise time");
+  if (steps < 1 && !plan.fitted_head)
+    observer.message("note: reading and scoring the images leave no time to train; raise time");
   const double taken = std::max(steps, plan.fitted_head ? 0.0 : 1.0);
   return {std::lround(std::ceil(taken / steps_an_epoch)), std::lround(taken)};
 }

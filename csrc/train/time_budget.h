@@ -9,4 +9,7 @@ namespace imgnet {
 Length length_that_fits(double seconds, const TrainedModel& trained, const Dataset& decoded,
                         const TrainingPlan& plan, const Placement& placement, Observer& observer);
 
+// An epoch ends by writing the weights up to five times over.
+double seconds_to_save(const Model& model);
+
 }  // namespace imgnet

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "data/splits.h"
 #include "tasks/scoring.h"
 
 namespace imgnet {
@@ -31,10 +32,11 @@ Metrics Totals::mean(const Pass& pass) const {
 }
 
 Trainer::Trainer(const TrainedModel& trained, const Dataset& dataset, const TrainingPlan& plan,
-                 const Placement& placement, const RunFolder* folder, Observer& observer)
+                 const Placement& placement, const RunFolder* folder, Observer& observer,
+                 const std::vector<int64_t>& fold)
     : trained_(trained),
       model_(*trained.model),
-      dataset_(dataset),
+      dataset_(with_fold(dataset, fold)),
       plan_(plan),
       folder_(folder),
       observer_(observer),
@@ -42,10 +44,15 @@ Trainer::Trainer(const TrainedModel& trained, const Dataset& dataset, const Trai
       processes_(placement.processes),
       loader_(dataset, trained.task->targets(dataset), trained.preprocessing, placement),
       schedule_(plan.schedule, training_pass(1).steps()),
-      optimizer_(model_, plan.optimizer),
-      stepper_(trained, trained.task->loss(plan.loss, dataset, device_), optimizer_, plan, placement),
+      optimizer_(plan.schedule.epochs > 0 ? model_.state() : NamedTensors(), plan.optimizer),
+      stepper_(trained, trained.task->loss(plan.loss, dataset_, device_), optimizer_, plan, placement),
       totals_(training_pass(1)),
-      kept_weights_(model_.copy_of_state()) {
+      kept_weights_(model_.state()) {
+  // What training cannot change needs no copy.
+  for (auto& [name, tensor] : kept_weights_) {
+    if (plan.schedule.epochs > 0 && (tensor.requires_grad() || model_.readout() == nullptr))
+      tensor = tensor.detach().clone();
+  }
   if (folder != nullptr) position_.data_digest = fingerprint(dataset, trained.task->targets(dataset));
   position_.classes = dataset.classes;
   position_.warnings = dataset.warnings;
@@ -57,6 +64,7 @@ const Position& Trainer::run(const std::optional<Start>& start) {
   } else {
     follow_leader(model_.state());
     const Start first = start ? *start : score_untrained();
+    position_.ladder = first.ladder;
     record(first.record, first.val_outputs);
   }
   const int64_t first = std::ssize(position_.history);
@@ -104,9 +112,9 @@ Pace Trainer::measure_pace(double seconds) {
   const int64_t batch_size = scoring_batch_size(trained_.preprocessing.shape, device_);
   const Pass sample =
       loader_.in_order(training_sample(dataset_, plan_.seed, 2 * processes_.size() * batch_size), batch_size);
-  single_view_outputs(model_, sample, observer_).cpu();
+  single_view_outputs(trained_, sample, observer_).cpu();
   const Stopwatch stopwatch;
-  single_view_outputs(model_, sample, observer_).cpu();
+  single_view_outputs(trained_, sample, observer_).cpu();
   return {step, stopwatch.seconds() / static_cast<double>(sample.size()), pass.steps()};
 }
 
@@ -126,9 +134,9 @@ Start Trainer::score_untrained() {
       scoring_batch_size(trained_.preprocessing.shape, c10::kCPU));
   model_.adapt_to(sample.batch(0).images);
   follow_leader(model_.state());
-  const Metrics train = measure(single_view_outputs(model_, sample, observer_), sample);
+  const Metrics train = measure(single_view_outputs(trained_, sample, observer_), sample);
   const Pass val = scoring_pass(loader_, dataset_.indices(Split::val));
-  const at::Tensor scores = single_view_outputs(model_, val, observer_);
+  const at::Tensor scores = single_view_outputs(trained_, val, observer_);
   return {{0, train, measure(scores, val), 0, stopwatch.seconds()}, scores};
 }
 
@@ -147,7 +155,7 @@ void Trainer::run_epoch(int64_t epoch) {
   at::Tensor scores;
   if ((schedule_.epochs() - epoch) % plan_.validate_every == 0) {
     const Pass val = scoring_pass(loader_, dataset_.indices(Split::val));
-    scores = single_view_outputs(model_, val, observer_);
+    scores = single_view_outputs(trained_, val, observer_);
     finished.val = measure(scores, val);
   }
   totals_.loss_sum.zero_();

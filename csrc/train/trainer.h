@@ -17,6 +17,7 @@ namespace imgnet {
 struct Start {
   EpochRecord record;
   at::Tensor val_outputs;
+  LadderRecord ladder = {};
 };
 
 // How many training images epoch 0 is scored on.
@@ -44,8 +45,10 @@ struct Totals {
 // Without a folder, nothing is written; of several processes, only the leader has one.
 class Trainer {
  public:
+  // The training images in `fold` validate instead.
   Trainer(const TrainedModel& trained, const Dataset& dataset, const TrainingPlan& plan,
-          const Placement& placement, const RunFolder* folder, Observer& observer);
+          const Placement& placement, const RunFolder* folder, Observer& observer,
+          const std::vector<int64_t>& fold = {});
 
   // Trains to the last epoch, from the folder's checkpoint if any, and leaves the kept weights in the model.
   const Position& run(const std::optional<Start>& start = {});
@@ -74,7 +77,7 @@ class Trainer {
 
   const TrainedModel& trained_;
   Model& model_;
-  const Dataset& dataset_;
+  const Dataset dataset_;
   const TrainingPlan plan_;
   const RunFolder* folder_;
   Observer& observer_;

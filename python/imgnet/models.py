@@ -107,6 +107,12 @@ class ResNet50(Network):
     name = "resnet50"
 
 
+class DinoV2(Network):
+    """DINOv2's ViT-S/14, likewise. It takes images of any size."""
+
+    name = "dinov2"
+
+
 class _SingleObjectDetector(Network):
     """Its rows: a log-probability for each class and for nothing, then the box as shares of the sides."""
 

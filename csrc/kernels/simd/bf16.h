@@ -14,6 +14,13 @@ namespace imgnet::simd::IMGNET_ISA {
 template <typename T>
 inline constexpr int64_t per_lane = 4 / sizeof(T);
 
+// What products of that type are added up in.
+template <typename T>
+struct SumsOf {
+  using Type = Floats<>;
+};
+IMGNET_INLINE Floats<> to_floats(Floats<> sums) { return sums; }
+
 IMGNET_INLINE Floats<> multiply_add(Floats<> sum, const float* left, Floats<> right) {
   return sum + *left * right;
 }

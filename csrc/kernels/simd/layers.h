@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// What the kernels of convolutional nets take. Images are channels-last, and every channel count that a
+// What the kernels of whole layers take. Images are channels-last, and every channel count that a
 // kernel writes is a whole number of vectors.
 namespace imgnet::simd {
 
@@ -74,6 +74,36 @@ struct NormRows {
   const float* centre;  // by channel: sums are taken about it, so that they do not cancel
   Epilogue epilogue;
   const float* gradient;  // of the output
+};
+
+inline constexpr float layer_norm_epsilon = 1e-6F;  // as timm's transformers have it
+
+// What is done to each row before it is multiplied. But for none, the row must fill whole vectors.
+enum class RowPrologue : uint8_t { none, layer_norm, gelu, softmax };
+
+struct DenseRows {
+  const float* first;
+  int64_t count, depth, stride;
+  RowPrologue prologue = RowPrologue::none;
+  const float *gain = nullptr, *shift = nullptr;  // of the layer norm
+};
+
+// result = epilogue(left x panels). The epilogue's scale must include the panels' own.
+struct DenseProduct {
+  DenseRows left;
+  const float* panels;
+  int64_t columns;
+  Epilogue epilogue;
+  float* result;
+  int64_t result_stride;
+};
+
+// For one type of operand. With the depth rounded up to whole vectors, a panel takes the room of depth x
+// panel_width / per_lane floats, and the scratch that of (rows + 1) x (depth + 2 lanes) at most.
+struct DenseKernels {
+  int64_t lanes, panel_width, per_lane;
+  void (*pack_panel)(const DenseRows&, float* panel, float* scales, float* scratch);
+  void (*multiply)(const DenseProduct&, float* scratch);
 };
 
 }  // namespace imgnet::simd

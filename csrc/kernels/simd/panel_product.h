@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/simd/bf16.h"
 #include "kernels/simd/epilogue.h"
+#include "kernels/simd/int16.h"
 #include "kernels/simd/lookahead.h"
 
 namespace imgnet::simd::IMGNET_ISA {
@@ -26,8 +26,9 @@ struct PanelProduct {
   Panels<const T> right;
   Panels<Result> result;
   bool accumulate = false;
-  Epilogue epilogue = {};  // of a product of floats
+  Epilogue epilogue = {};  // of a result in floats
   Lookahead* lookahead = nullptr;
+  const float* row_scales = nullptr;  // applied before the epilogue
 };
 
 // Multiplies `tiles` groups of Rows rows by one panel.
@@ -53,11 +54,11 @@ __attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& pro
 
     if (product.lookahead != nullptr) product.lookahead->fetch_some();
 
-    Floats<> sums[Vectors][Rows];
+    typename SumsOf<T>::Type sums[Vectors][Rows];
     IMGNET_UNROLL for (int v = 0; v < Vectors; ++v) set_to_zero(sums[v]);
     const T* left = product.left + row * left_stride;
     const T* right = first_right;
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; ++k) {
+    const auto step = [&]() __attribute__((always_inline)) {
       Floats<> columns[Vectors];
       IMGNET_UNROLL for (int64_t v = 0; v < Vectors; ++v) columns[v] =
           load(reinterpret_cast<const float*>(right) + v * lanes);
@@ -67,16 +68,24 @@ __attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& pro
       }
       left += left_step;
       right += right_step;
+    };
+    if constexpr (needs_scales<T>) {  // unrolled, its one spare register is not enough
+      for (int64_t k = 0; k < depth; ++k) step();
+    } else {
+      _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; ++k) step();
     }
 
     IMGNET_UNROLL for (int64_t v = 0; v < Vectors; ++v) {
       Floats<> values[Rows];
-      IMGNET_UNROLL for (int r = 0; r < Rows; ++r) values[r] = sums[v][r];
+      IMGNET_UNROLL for (int r = 0; r < Rows; ++r) values[r] = to_floats(sums[v][r]);
+      if (product.row_scales != nullptr) {
+        IMGNET_UNROLL for (int r = 0; r < Rows; ++r) values[r] *= product.row_scales[row + r];
+      }
       if (accumulate) {
         IMGNET_UNROLL for (int r = 0; r < Rows; ++r) values[r] +=
             load(result + r * result_stride + v * lanes);
       }
-      if constexpr (per_lane<T> == 1) {
+      if constexpr (per_lane<Result> == 1) {
         apply_epilogue(product.epilogue, panel * panel_width + v * lanes, values, [&](int r) {
           return product.epilogue.residual + offset + r * result_stride + v * lanes;
         });

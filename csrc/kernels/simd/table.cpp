@@ -3,6 +3,7 @@
 #include "kernels/simd/adam.h"
 #include "kernels/simd/batch_norm.h"
 #include "kernels/simd/conv_pool.h"
+#include "kernels/simd/dense.h"
 #include "kernels/simd/depthwise.h"
 #include "kernels/simd/gather.h"
 #include "kernels/simd/linear.h"
@@ -38,6 +39,8 @@ const Table table{
     .norm_sums = norm_sums,
     .norm_forward = norm_forward,
     .norm_backward = norm_backward,
+    .dense = dense_kernels<Operand>,
+    .dense_int16 = dense_kernels<int16_t>,
 };
 
 }  // namespace imgnet::simd::IMGNET_ISA

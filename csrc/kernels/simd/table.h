@@ -122,6 +122,7 @@ struct Table {
   void (*norm_sums)(NormRows, int64_t begin, int64_t end, float* sums);
   void (*norm_forward)(NormRows, int64_t begin, int64_t end, float* output);
   void (*norm_backward)(NormRows, const float* shifts, int64_t begin, int64_t end, float* result);
+  DenseKernels dense, dense_int16;
 };
 
 namespace generic {
@@ -134,7 +135,7 @@ namespace avx512 {
 extern const Table table;
 }
 
-// The same, but that Winograd's products are in bf16.
+// The same, but that Winograd's products and the dense ones are in bf16.
 namespace avx512_bf16 {
 extern const Table table;
 }

@@ -18,6 +18,9 @@ template <int Lanes = lanes>
 using Floats = typename VectorOf<float, Lanes>::Type;
 using Ints = VectorOf<int32_t, lanes>::Type;
 
+// Added to a float under 2^22, it leaves the nearest integer in the low bits.
+inline constexpr float rounding_offset = 3 << 22;
+
 template <int Lanes = lanes>
 IMGNET_INLINE Floats<Lanes> load(const float* source) {
   Floats<Lanes> vector;
@@ -71,9 +74,9 @@ IMGNET_INLINE Floats<> larger_of(Floats<> a, Floats<> b) { return a > b ? a : b;
 IMGNET_INLINE Floats<> smaller_of(Floats<> a, Floats<> b) { return a < b ? a : b; }
 
 // An empty initialiser would clear the array in memory, and so keep it out of the registers.
-template <int Count>
-IMGNET_INLINE void set_to_zero(Floats<> (&vectors)[Count]) {
-  IMGNET_UNROLL for (int i = 0; i < Count; ++i) vectors[i] = Floats<>{};
+template <typename Vector, int Count>
+IMGNET_INLINE void set_to_zero(Vector (&vectors)[Count]) {
+  IMGNET_UNROLL for (int i = 0; i < Count; ++i) vectors[i] = Vector{};
 }
 
 IMGNET_INLINE void fill_zeros(float* target, int64_t count) {

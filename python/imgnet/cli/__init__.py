@@ -24,6 +24,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Command] = {
     "train": training.train,
     "predict": inference.predict,
+    "embed": inference.embed,
     "eval": inference.evaluate,
     "check": data.check,
     "report": training.report,

@@ -1,4 +1,4 @@
-"""`imgnet predict`, `imgnet eval` and `imgnet export`."""
+"""`imgnet predict`, `imgnet embed`, `imgnet eval` and `imgnet export`."""
 
 import json
 import sys
@@ -17,14 +17,14 @@ from imgnet.text import printable
 
 if TYPE_CHECKING:
     from imgnet._core import Prediction, RowFormat
-    from imgnet.predicting.drawing import Copies
+    from imgnet.predicting.copies import Copies, Sorter
     from imgnet.predicting.model import Model
 
 FINDING_LABELS = ("labels", "label_column", "exclude", "class_level", "class_pattern")
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder or a model file.")]
 
 
-@with_options("threshold", "device", "threads")
+@with_options("threshold", "precision", "device", "threads")
 def predict(
     run: Run,
     paths: Annotated[
@@ -46,6 +46,9 @@ def predict(
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save copies with the predictions drawn on them.")
     ] = None,
+    sort: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy each image into a folder for its label there.")
+    ] = None,
     spell: Annotated[
         bool, typer.Option("--spell", help="Print the text that a video's steady letters spell.")
     ] = False,
@@ -59,10 +62,10 @@ def predict(
     videos = [path for path in paths if is_video(path)]
     if spell and videos != paths:
         raise UsageError("--spell takes a video or a camera's number, not images.")
-    if like is not None and videos:
-        raise UsageError("--like takes images, not a video.")
+    if (like or sort) and videos:
+        raise UsageError(f"{'--like' if like else '--sort'} takes images, not a video.")
     from imgnet._native import core
-    from imgnet.predicting.drawing import Copies
+    from imgnet.predicting.copies import Copies, Sorter
     from imgnet.progress import LineReporter
 
     model = imgnet.load(run, **options)
@@ -71,7 +74,8 @@ def predict(
     )
     images = [path for path in paths if not is_video(path)]
     copies = None if draw is None else Copies(draw)
-    on_image = None if copies is None else partial(_draw_copy, model, copies)
+    sorter = None if sort is None else Sorter(sort)
+    on_image = partial(_save_copies, model, copies, sorter) if copies or sorter else None
     all_read = core.stream_predictions(model.engine, images, rows, like, _write, on_image, LineReporter())
     for video in videos:
         _predict_video(model, video, None if spell else rows, copies)
@@ -79,7 +83,24 @@ def predict(
         raise typer.Exit(1)
 
 
-@with_options(*FINDING_LABELS, "threshold", "device", "threads")
+@with_options("precision", "device", "threads")
+def embed(
+    run: Run,
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Image files, or folders of them.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.npz", help="It gets the arrays paths and embeddings.")],
+    **options: Any,
+) -> None:
+    """Write a vector for each image, to search or cluster by. An unreadable file makes the exit status 1."""
+    from imgnet.predicting.embeddings import write_embeddings
+    from imgnet.progress import LineReporter
+
+    all_read = write_embeddings(imgnet.load(run, **options), paths, out, LineReporter())
+    print(out)
+    if not all_read:
+        raise typer.Exit(1)
+
+
+@with_options(*FINDING_LABELS, "threshold", "precision", "device", "threads")
 def evaluate(
     run: Run,
     data: Data,
@@ -120,14 +141,17 @@ def _write(rows: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def _draw_copy(model: "Model", copies: "Copies", file: Path, result: "Prediction") -> None:
+def _save_copies(
+    model: "Model", copies: "Copies | None", sorter: "Sorter | None", file: Path, result: "Prediction"
+) -> None:
     from imgnet.data.images import read_image
     from imgnet.predicting.drawing import annotate
 
-    drawn = annotate(
-        read_image(file, pixel_range=model.pixel_range), imgnet.Prediction.of(result, model.classes)
-    )
-    copies.save(drawn, file.stem)
+    prediction = imgnet.Prediction.of(result, model.classes)
+    if copies is not None:
+        copies.save(annotate(read_image(file, pixel_range=model.pixel_range), prediction), file.stem)
+    if sorter is not None:
+        sorter.add(file, prediction)
 
 
 def _predict_video(model: "Model", path: Path, rows: "RowFormat | None", copies: "Copies | None") -> None:

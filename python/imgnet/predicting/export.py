@@ -15,6 +15,7 @@ from imgnet._native import core
 from imgnet.errors import ImgnetError
 from imgnet.own_files import check_replaceable, start_of
 from imgnet.predicting.tasks import TASKS, Task
+from imgnet.twins.pretrained import fix_position_embeddings
 
 OPSET = 18
 
@@ -39,13 +40,14 @@ def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
     if not path.parent.is_dir():
         raise ImgnetError(f"cannot write {path}: there is no folder {path.parent}.")
     check_replaceable(path, "an ONNX file", _is_export)
-    program = _trace(
-        net, TASKS[engine.task], [engine.preprocessing[side] for side in ("channels", "height", "width")]
-    )
+    shape = [engine.preprocessing[side] for side in ("channels", "height", "width")]
+    fix_position_embeddings(net, *shape[1:])
+    program = _trace(net, TASKS[engine.task], shape)
     program.model.metadata_props.update(
         classes=json.dumps(engine.classes),
         preprocessing=json.dumps(engine.preprocessing),
         threshold=json.dumps(engine.threshold),
+        class_thresholds=json.dumps(engine.class_thresholds),
         architecture=json.dumps(engine.architecture),
     )
     proto = program.model_proto

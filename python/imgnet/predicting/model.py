@@ -37,7 +37,10 @@ class Object(NamedTuple):
 
 @dataclass(frozen=True)
 class Prediction:
-    """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None."""
+    """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None.
+
+    `familiar` is False where the image is unlike all that trained the model, and None if the model cannot tell.
+    """
 
     label: str | None
     confidence: float
@@ -45,6 +48,7 @@ class Prediction:
     box: Box | None = None
     objects: list[Object] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    familiar: bool | None = None
 
     @classmethod
     def of(cls, result: core.Prediction, classes: list[str]) -> Self:
@@ -53,7 +57,7 @@ class Prediction:
         ]
         probabilities = dict(zip(classes, result.probabilities, strict=True))
         box = objects[0].box if objects else None
-        return cls(result.label, result.confidence, probabilities, box, objects, result.tags)
+        return cls(result.label, result.confidence, probabilities, box, objects, result.tags, result.familiar)
 
 
 class Model:
@@ -79,13 +83,18 @@ class Model:
     def threshold(self) -> float:
         """Of two classes, the second is chosen when its probability is above this.
 
-        A detector answers when an object's is. `save` keeps it.
+        A detector answers when an object's is. Setting it drops the `class_thresholds`. `save` keeps both.
         """
         return self.engine.threshold
 
     @threshold.setter
     def threshold(self, value: float) -> None:
         self.engine.threshold = value
+
+    @property
+    def class_thresholds(self) -> dict[str, float]:
+        """Those of the tags that have their own, or that of the class which `recall` favoured."""
+        return self.engine.class_thresholds
 
     def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
         """A prediction for each path, array, tensor or PIL image. An unreadable file is an error."""
@@ -101,6 +110,13 @@ class Model:
         for chunk in self._chunks(images):
             for result in self.engine.predict(chunk, Reporter()):
                 yield ImgnetError(result.error) if result.error else Prediction.of(result, self.classes)
+
+    def embed(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
+        """A row of unit length for each image. The greater two rows' dot product, the more alike their images."""
+        rows = [self.engine.embed(chunk, Reporter()) for chunk in self._chunks(images)]
+        if not rows:
+            return self.embed(np.zeros((1, 1), np.uint8))[:0]
+        return torch.cat(rows).numpy()
 
     def preprocess(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
         """The N x C x H x W array that the network takes."""
@@ -128,9 +144,9 @@ class Model:
         """A plain torch.nn.Module with a copy of the weights, on the CPU and in eval mode."""
         if self._module is not None:
             return copy.deepcopy(self._module).cpu().eval()
-        with torch.device("meta"):
+        with torch.random.fork_rng([]):
             twin = twins.build(self.engine.architecture, self.input_shape, len(self.classes))
-        twin.to_empty(device="cpu").load_state_dict(self.engine.model.state())
+        twin.load_state_dict(self.engine.model.state())
         return twin.eval()
 
     def load_state_dict(self, weights: Mapping[str, torch.Tensor]) -> None:
@@ -171,9 +187,10 @@ def load(
     device: str = "auto",
     threads: int = 0,
     threshold: float | None = None,
+    precision: str = "auto",
 ) -> Model:
     """Open a run folder or a model file. The weights of a custom module load into `model`."""
-    options = _base.check_options({"device": device, "threads": threads})
+    options = _base.check_options({"device": device, "threads": threads, "precision": precision})
     chosen = options | ({} if threshold is None else {"threshold": threshold})
     return Model(core.Engine(path, _wrapped(model), chosen), options, model)
 

@@ -19,7 +19,7 @@ from imgnet.report.class_counts import ClassCounts
 from imgnet.report.galleries import Galleries
 from imgnet.report.pictures import Album
 from imgnet.report.run_files import read_history, read_table
-from imgnet.report.scores import Scores, read_scored
+from imgnet.report.scores import Scores, read_scored, read_suspects
 
 
 def write_report(run: StrPath, *, out: StrPath | None = None) -> Path:
@@ -48,6 +48,7 @@ def write_report_of(
     scores = (
         Scores(scored, class_counts.classes, metrics.get("independent", {}).get(split)) if scored else None
     )
+    suspects = read_suspects(folder)
     skipped = list(read_table(folder / "skipped.csv"))
     page = _template("report.html").render(
         name=folder.resolve().name,
@@ -60,7 +61,12 @@ def write_report_of(
         findings=reading.findings(history, config, metrics, scores),
         curves=charts.curves(history, metrics.get("epoch")),
         calibration=scores and charts.calibration(scores.bins),
-        galleries=Galleries(album, class_counts, scores, model, config),
+        galleries=Galleries(album, class_counts, scores, suspects, model, config),
+        much_stricter="val" in metrics and core.is_much_stricter(metrics["val"]),
+        has_suspects=suspects is not None,
+        precision_recall=[
+            charts.precision_recall(*each) for each in metrics.get("precision_recall", {}).items()
+        ],
         skipped=[
             (album.short_name(row["path"]), row["reason"].replace(class_counts.root, ""))
             for row in skipped[:200]

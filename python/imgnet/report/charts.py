@@ -43,6 +43,11 @@ def calibration(bins: list[Bin]) -> Chart:
     return _chart("Share that is right", "confidence", lines, percent=True)
 
 
+def precision_recall(name: str, points: dict[str, Any]) -> Chart:
+    lines = {"chosen": [tuple(points["chosen"])], "curve": [tuple(point) for point in points["curve"]]}
+    return _chart(f"Precision: {name if len(name) <= 18 else name[:17] + '…'}", "recall", lines, percent=True)
+
+
 def _chart(
     title: str, x_name: str, lines: dict[str, list[Point]], percent: bool, mark: float | None = None
 ) -> Chart:

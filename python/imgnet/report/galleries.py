@@ -38,6 +38,7 @@ class Galleries:
         album: Album,
         class_counts: ClassCounts,
         scores: Scores | None,
+        suspects: list[Scored] | None,
         model: Model | None,
         config: dict[str, Any],
     ) -> None:
@@ -48,10 +49,14 @@ class Galleries:
         self.batch = self._augmented(class_counts.examples[: budget // 4], config)
 
         rows = sorted(scores.rows if scores else [], key=lambda row: -row.confidence)
-        mistakes = [row for row in rows if not row.right][: min(MISTAKES, budget // 3)]
-        by_class = _by_class(rows, scores.worst_first if scores else [], budget - len(mistakes))
-        self._read([*mistakes, *(row for _, right, wrong in by_class for row in right + wrong)])
-        self.mistakes = self._tiles(mistakes)
+        mistakes = [row for row in rows if not row.right]
+        suspects = (mistakes if suspects is None else suspects)[: min(MISTAKES, budget // 3)]
+        by_class = _by_class(rows, scores.worst_first if scores else [], budget - len(suspects))
+        self._read([*suspects, *(row for _, right, wrong in by_class for row in right + wrong)])
+        by_picture: dict[str, Tile] = {}
+        for tile in self._tiles(suspects):
+            by_picture.setdefault(tile.url, tile)
+        self.suspects = list(by_picture.values())
         self.by_class = [(score, self._tiles(right), self._tiles(wrong)) for score, right, wrong in by_class]
 
         self.heated: list[Tile] = []

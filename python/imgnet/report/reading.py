@@ -1,11 +1,14 @@
 """A run's curves and scores in plain words."""
 
+import math
 from typing import Any
 
 from imgnet._native import core
 from imgnet.report.scores import Scores
 
 History = list[dict[str, Any]]
+
+NEARLY_FAULTLESS = 0.98
 
 
 def findings(
@@ -25,11 +28,7 @@ def findings(
             f"The score cannot be told from guessing ({guessing:.1%}). Check the labels, or add images."
         )
     else:
-        found.append(
-            _read_curves(
-                [row for row in history if row["val_loss"] is not None], config, metrics.get("epoch")
-            )
-        )
+        found.append(_read_curves([row for row in history if row["val_loss"] is not None], config, metrics))
     if scores.interval[1] - scores.interval[0] > 0.1:
         found.append(
             f"{len(scores.rows)} images measure the score only roughly; more would narrow the range."
@@ -37,7 +36,9 @@ def findings(
     weak = [
         score
         for score in scores.worst_first
-        if score.count >= 5 and (score.recall or 0) < scores.accuracy - 0.2
+        if score.count >= 5
+        and (score.recall or 0)
+        < scores.accuracy - max(0.2, 2 * _standard_error(scores.accuracy, score.count))
     ]
     if weak:
         named = ", ".join(f"{core.shown_label(score.name)} ({score.recall:.0%})" for score in weak[:5])
@@ -45,21 +46,42 @@ def findings(
     return found
 
 
-def _read_curves(scored: History, config: dict[str, Any], kept: int | None) -> str:
+def _standard_error(share: float, count: int) -> float:
+    """It stays above 0 for a faultless score."""
+    return math.sqrt((share * (1 - share) + 1 / count) / count)
+
+
+def _read_head(tuned: bool, config: dict[str, Any], metrics: dict[str, Any]) -> str:
+    text = "The model is the pretrained net with a new head."
+    val = metrics.get("val", {})
+    if tuned:
+        return f"{text} Fine-tuning gained nothing on it."
+    if min(val.get("strict_accuracy", 1), val.get("balanced_accuracy", 1)) >= NEARLY_FAULTLESS:
+        return text
+    more = f"--time {max(600, 4 * config['time']):.0f}"
+    return f"{text} With {more}, imgnet would try more pixels, more views and fine-tuning, as far as time allows."
+
+
+def _read_curves(scored: History, config: dict[str, Any], metrics: dict[str, Any]) -> str:
+    """A difference counts only if it is beyond the luck of the validation images."""
     trained = [row for row in scored if row["epoch"] > 0]
-    if kept == 0:
-        tuned = "Fine-tuning gained nothing on it." if trained else "To try fine-tuning too, set --epochs."
-        return f"The model is the pretrained net with a new last layer. {tuned}"
+    if metrics.get("epoch") == 0:
+        return _read_head(bool(trained), config, metrics)
     if len(trained) < 3:
-        return "There are too few epochs to read a trend; more may help."
+        return "There are too few scored epochs to read a trend."
     last, lowest = trained[-1], min(trained, key=lambda row: row["val_loss"])
-    earlier = trained[: max(1, len(trained) * 3 // 4)]
+    noise = _standard_error(last["val_accuracy"], metrics.get("val", {}).get("count", 100))
     gap = last["train_accuracy"] - last["val_accuracy"]
-    remedy = "More images, or stronger augmentation, would help more than more epochs."
+    remedy = "More images, or stronger augmentation, are likelier to help than more epochs."
+    if last["val_accuracy"] >= NEARLY_FAULTLESS:
+        return "The validation score leaves little to gain."
     if last["val_loss"] > 1.1 * lowest["val_loss"] + 0.02 and last["train_loss"] < lowest["train_loss"]:
         return f"Over-fitting: after epoch {lowest['epoch']:.0f} only the training loss fell. {remedy}"
-    if gap > 0.05:
+    if gap > max(0.05, 2 * noise):
         return f"Over-fitting: it scores {100 * gap:.0f} points higher on its training images. {remedy}"
-    if last["val_accuracy"] > max(row["val_accuracy"] for row in earlier) + 0.005:
-        return f"Too few epochs, perhaps: the score was still rising. Try --epochs {2 * config['epochs']}."
+    if last["val_accuracy"] > max(row["val_accuracy"] for row in trained[: len(trained) * 3 // 4]) + noise:
+        longer = (
+            f"--time {2 * config['time']:g}" if config.get("time") else f"--epochs {2 * config['epochs']}"
+        )
+        return f"Too few epochs, perhaps: the score was still rising. Try {longer}."
     return "The curves have levelled off, with no sign of over-fitting."

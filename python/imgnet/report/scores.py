@@ -105,6 +105,16 @@ def read_scored(run: Path, model: Model | None, album: Album) -> tuple[str, list
     ]
 
 
+def read_suspects(run: Path) -> list[Scored] | None:
+    """None if the run has no such list."""
+    if not (file := run / "suspects.csv").exists():
+        return None
+    return [
+        Scored(row["path"], row["label"], row["suggested"], float(row["confidence"]))
+        for row in read_table(file)
+    ]
+
+
 def _box(row: dict[str, str], prefix: str) -> list[float] | None:
     return (
         [float(row[prefix + side]) for side in ("x0", "y0", "x1", "y1")] if row.get(prefix + "x0") else None

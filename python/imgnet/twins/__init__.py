@@ -10,9 +10,10 @@ from imgnet.twins.detectors import BoxNet, Detector
 from imgnet.twins.fastnet import FastNet
 from imgnet.twins.mlp import MLP
 from imgnet.twins.pretrained import TIMM_NAMES, from_timm
+from imgnet.twins.transfer_net import TransferNet
 from imgnet.twins.vgg import VGG
 
-__all__ = ["MLP", "VGG", "BoxNet", "ConvNet", "Detector", "FastNet", "build"]
+__all__ = ["MLP", "VGG", "BoxNet", "ConvNet", "Detector", "FastNet", "TransferNet", "build"]
 
 TWINS: dict[str, type[nn.Module]] = {
     "convnet": ConvNet,
@@ -27,6 +28,8 @@ TWINS: dict[str, type[nn.Module]] = {
 def build(architecture: Mapping[str, Any], input_shape: tuple[int, int, int], classes: int) -> nn.Module:
     """The twin of the model that a model file's `architecture` describes."""
     options = dict(architecture)
+    if options.pop("head", None) == "kernel":
+        return TransferNet(*input_shape, classes, **options)
     model = options.pop("model")
     if model in TIMM_NAMES:
         return from_timm(model, input_shape[0], classes)

@@ -4,6 +4,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from imgnet.twins.views import views_of
+
 
 class Group(nn.Module):
     def __init__(self, inputs: int, width: int, depth: int) -> None:
@@ -45,7 +47,7 @@ class FastNet(nn.Module):
         super().__init__()
         patch = max(2, stride)
         inputs = 2 * min(24, channels * patch**2)
-        self.views, self.margin, self.shift = views, patch - stride, max(1, min(height, width) // 32)
+        self.views, self.margin = views, patch - stride
         self.whitening = nn.Conv2d(channels, inputs, patch, stride, bias=False).requires_grad_(False)
         self.groups = [Group(*pair, depth) for pair in zip([inputs, *widths], widths, strict=False)]
         for number, group in enumerate(self.groups, 1):
@@ -53,7 +55,7 @@ class FastNet(nn.Module):
         self.head = nn.Linear(widths[-1], classes)
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
-        views = [images] if self.training else self.views_of(images)
+        views = [images] if self.training else views_of(images, self.views)
         return torch.stack([self.score(view) for view in views]).mean(0)
 
     def score(self, images: torch.Tensor) -> torch.Tensor:
@@ -62,12 +64,3 @@ class FastNet(nn.Module):
             x = group(x)
         scores: torch.Tensor = self.head(x.amax((2, 3)) / self.head.in_features**0.5)
         return scores
-
-    def views_of(self, images: torch.Tensor) -> list[torch.Tensor]:
-        if self.views == "turned":
-            return [images.rot90(quarters, (2, 3)) for quarters in range(4)]
-        views = [images] if self.views == "single" else [images, images.flip(3)]
-        if self.views == "shifted":
-            padded, both = functional.pad(images, [self.shift] * 4, "reflect"), 2 * self.shift
-            views += [padded[..., :-both, :-both].flip(3), padded[..., both:, both:]]
-        return views
