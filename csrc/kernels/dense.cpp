@@ -19,8 +19,8 @@ struct DenseSizes {
   DenseSizes(const simd::DenseKernels& kernels, int64_t values)
       : depth(at::divup(values, kernels.lanes) * kernels.lanes),
         panel(depth * kernels.panel_width / kernels.per_lane),
-        // Converted rows stay in the second cache while the panels pass.
-        block(6 * std::clamp<int64_t>(8000 * kernels.per_lane / depth, 4, 22)),
+        // Enough rows that reading the panels costs little, and few enough to stay in a cache.
+        block(6 * std::clamp<int64_t>(24'000 * kernels.per_lane / depth, 8, 22)),
         scratch((std::max(block, kernels.panel_width) + 1) * (depth + 2 * kernels.lanes)) {}
 
   int64_t depth, panel, block, scratch;
@@ -83,7 +83,7 @@ class HeadAttention {
     const int64_t key_panels = at::divup(tokens_, kernels_.panel_width);
     const int64_t value_panels = at::divup(depth_, kernels_.panel_width);
     const int64_t padded = values_.depth;
-    const int64_t block = std::min<int64_t>(values_.block, 66);
+    const int64_t block = tokens_ <= 2 * values_.block ? values_.block : values_.block / 12 * 6;
     const std::array sizes{key_panels * keys_.panel,
                            key_panels * kernels_.panel_width,
                            value_panels * values_.panel,
