@@ -23,7 +23,8 @@ MODELS = {
     "vgg": {"init": "he", "lr": 1e-5},
     "fastnet": {"views": "shifted"},
     "mobilenetv3": {"size": 64},
-    "resnet18": {"size": 64},
+    "resnet18": {"size": 64, "head": "linear"},
+    "dinov2": {"size": "42x56", "views": "turned"},
     "resnet50": {"size": 64},
     "detector": {"size": 128, "crop": 32, "views": "mirrored", "threshold": 0},
     "boxnet": {"size": 176, "threshold": 0},
@@ -54,9 +55,10 @@ def test_every_interface_gives_one_answer(name, device):
     np.testing.assert_allclose(
         table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-5
     )
-    np.testing.assert_allclose(
-        table_of(imgnet.load(trained.path, device="cpu").predict(files)), expected, atol=1e-4
+    exact, on_cpu = (
+        table_of(imgnet.load(trained.path, device=where, precision="fp32").predict(files)) for where in (device, "cpu")
     )
+    np.testing.assert_allclose(on_cpu, exact, atol=1e-4)
 
     for command in PREDICTORS.values():
         rows = [
@@ -76,7 +78,7 @@ def test_every_interface_gives_one_answer(name, device):
     assert json.loads(metadata["preprocessing"])["width"] == trained.model.input_shape[2]
     for count in (1, len(files)):
         outputs = session.run(None, {"images": trained.model.preprocess(files[:count])})
-        np.testing.assert_allclose(outputs[0], expected[:count], atol=1e-3)
+        np.testing.assert_allclose(outputs[0], exact[:count], atol=1e-3)
     if trained.model.task == "detect":
         np.testing.assert_allclose(
             outputs[1] * [56, 48, 56, 48], [prediction.box for prediction in predictions], atol=0.05

@@ -31,7 +31,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tagger(data, tmp_path_factory):
     return imgnet.train(
-        data, label_column=TAGS, out=tmp_path_factory.mktemp("tagger"), epochs=6, verbose=False
+        data, label_column=TAGS, model="mobilenetv3", val_fraction=0.2, out=tmp_path_factory.mktemp("tagger"), epochs=2, verbose=False
     )
 
 

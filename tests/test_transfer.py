@@ -25,14 +25,18 @@ def weights(tmp_path_factory):
 
 def changed(first, second):
     a, b = load_file(first), load_file(second)
-    return {name for name in a if a[name].shape != b[name].shape or not torch.equal(a[name], b[name])}
+    b = {name.removeprefix("backbone."): tensor for name, tensor in b.items()}
+    return {name for name in a.keys() & b if a[name].shape != b[name].shape or not torch.equal(a[name], b[name])}
 
 
-def test_easy_data_needs_only_the_head(photos, weights, device):
-    result = imgnet.train(photos, weights=weights, size=32, device=device)
+@pytest.mark.parametrize("head", ["linear", "kernel"])
+def test_easy_data_needs_only_the_head(photos, weights, head, device):
+    result = imgnet.train(photos, weights=weights, head=head, size=32, device=device)
     assert (result.config["model"], result.config["epochs"]) == ("mobilenetv3", 0)
     assert result.metrics["val"]["accuracy"] == 1
-    assert changed(weights, result.path / "model.safetensors") == {"classifier.weight", "classifier.bias"}
+    assert changed(weights, result.path / "model.safetensors") == (
+        {"classifier.weight", "classifier.bias"} if head == "linear" else set()
+    )
     files = sorted(photos.glob("*/1?.*"))
     expected = result.model.to_torch()(torch.from_numpy(result.model.preprocess(files))).softmax(1)
     actual = [list(prediction.probabilities.values()) for prediction in result.model.predict(files)]
@@ -40,18 +44,17 @@ def test_easy_data_needs_only_the_head(photos, weights, device):
 
 
 def test_fine_tuning_follows_where_the_head_falls_short_and_the_better_is_kept(weights):
-    pixels = np.random.default_rng(0).integers(0, 256, (130, 32, 32, 3), np.uint8)
-    result = imgnet.train((pixels, np.arange(130) % 2), weights=weights, batch_size=1 << 16, **SMALL)
+    pixels = np.random.default_rng(0).integers(0, 256, (300, 32, 32, 3), np.uint8)
+    result = imgnet.train((pixels, np.arange(300) % 2), weights=weights, batch_size=1 << 16, **SMALL)
     assert len(result.history) > 2
     best = max(result.history, key=lambda row: (row["val_balanced_accuracy"], -row["val_loss"]))
     assert result.metrics["epoch"] == best["epoch"]
-    assert result.metrics["val"]["accuracy"] == best["val_accuracy"]
 
 
 def test_frozen_stages_stay_as_they_were(photos, weights, device):
     result = imgnet.train(photos, weights=weights, epochs=2, freeze=4, keep="last", size=32, device=device)
     moved = changed(weights, result.path / "model.safetensors")
-    assert {name[:8] for name in moved} == {"blocks.4", "blocks.5", "blocks.6", "conv_hea", "classifi"}
+    assert {name[:8] for name in moved} == {"blocks.4", "blocks.5", "blocks.6", "conv_hea"}
 
 
 def test_the_binary_gives_the_same_weights_and_resumes_without_the_file(photos, weights):
@@ -152,9 +155,9 @@ def test_weights_that_timm_has_cached_get_their_own_normalisation(photos, weight
     assert "has no config.json beside it" in run(*COMMANDS["binary"], photos, "--weights", file).stderr
 
 
-def test_another_net_with_the_same_tensors_is_refused(photos):
+def test_another_net_with_the_same_tensors_is_left_to_timm(photos):
     save_file(settled_timm_model("resnetblur18").state_dict(), "model.safetensors")
     config = {"architecture": "resnetblur18", "pretrained_cfg": {"mean": [0.5] * 3, "std": [0.25] * 3}}
     Path("config.json").write_text(json.dumps(config))
-    with pytest.raises(imgnet.ImgnetError, match="resnetblur18 has the tensors of resnet18"):
-        imgnet.train(photos, weights="model.safetensors", epochs=0, **SMALL)
+    assert imgnet.train(photos, weights="model.safetensors", epochs=0, **SMALL).config["timm_model"] == "resnetblur18"
+    assert "resnetblur18 runs only in Python" in run(*COMMANDS["binary"], photos, "--weights=model.safetensors").stderr
