@@ -28,13 +28,20 @@ include(cmake/Dependencies.cmake)
 include_directories(csrc)
 
 # The core and the Python package read one declaration of the options, and the same recipes.
-foreach(name options recipes/detect recipes/fast recipes/transfer)
+function(read_json name variable)
   set(json_file "${PROJECT_SOURCE_DIR}/python/imgnet/${name}.json")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${json_file}")
   file(READ "${json_file}" json)
-  cmake_path(GET name FILENAME stem)
-  file(CONFIGURE OUTPUT generated/${stem}_json.inc CONTENT "R\"json(@json@)json\"\n" @ONLY)
+  set(${variable} "${json}" PARENT_SCOPE)
+endfunction()
+read_json(options options)
+foreach(name detect-many detect-one detect-video fast transfer)
+  read_json(recipes/${name} recipe)
+  string(APPEND entries ",\"${name}\": ${recipe}")
 endforeach()
+string(SUBSTRING "${entries}" 1 -1 entries)
+file(CONFIGURE OUTPUT generated/options_json.inc CONTENT "R\"json(@options@)json\"\n" @ONLY)
+file(CONFIGURE OUTPUT generated/recipes_json.inc CONTENT "R\"json({@entries@})json\"\n" @ONLY)
 
 # The vector kernels: one source, built for each instruction set, chosen at run time.
 set(instruction_sets generic)

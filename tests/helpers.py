@@ -61,6 +61,10 @@ def settled_timm_model(name, **settings):
     with torch.random.fork_rng([]), torch.no_grad():
         torch.manual_seed(0)
         model = timm.create_model(name, **settings)
+        if "dinov2" in name:
+            for scale in (weight for key, weight in model.named_parameters() if key.endswith("gamma")):
+                scale.fill_(0.3)
+            return model.eval()
         for norm in model.modules():
             if isinstance(norm, torch.nn.BatchNorm2d):
                 norm.weight.uniform_(0.3, 0.6)

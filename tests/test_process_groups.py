@@ -11,6 +11,7 @@ import imgnet
 import pytest
 import torch
 from helpers import read_csv, run, same_weights, settled_timm_model, write_colours
+from object_scenes import write_scenes as write_object_scenes
 from safetensors.torch import load_file, save_file
 
 SGD = {"model": "convnet", "optimizer": "sgd", "lr": 0.02, "epochs": 2}
@@ -120,3 +121,18 @@ def test_machines_with_different_data_are_refused():
     for errors, status in finish(start("a", "b", arguments=["data", *flags(SGD)])):
         assert status == 1
         assert "different data" in errors
+
+
+@pytest.mark.parametrize("task", ["tag", "detect"])
+def test_tags_and_several_objects_are_learnt_together(task):
+    save_file(settled_timm_model("mobilenetv3_large_100").state_dict(), "start.safetensors")
+    files, truths = write_object_scenes(Path("data").resolve(), range(60))
+    options = {"task": task, "weights": Path("start.safetensors").resolve(), "size": 96, "freeze": 0, "epochs": 12}
+    if task == "tag":
+        rows = (f"{file.name},{';'.join({name for name, _ in own})}\n" for file, own in zip(files, truths, strict=True))
+        Path("data/tags.csv").write_text("file,label\n" + "".join(rows))
+        options["epochs"] = 2
+    results = finish(start("a", "b", arguments=[Path("data").resolve(), "--out=out", *flags(options)]))
+    assert [status for _, status in results] == [0, 0], results
+    scores = json.loads(Path("a/out/metrics.json").read_text())["val"]
+    assert scores["map" if task == "tag" else "map50"] > 0.7

@@ -119,7 +119,7 @@ def test_drawing_namesakes_tries_each_name_once(trained, monkeypatch):
         monkeypatch.setattr(
             Path, method, lambda path, usual=usual, **more: tried.append(path) or usual(path, **more)
         )
-    options = dict.fromkeys(["threshold", "device", "threads"])
+    options = dict.fromkeys(["threshold", "precision", "device", "threads"])
     inference.predict(run=trained.path, paths=[data], draw=Path("drawn"), **options)
     assert len(list(Path("drawn").iterdir())) == 40
     assert sum(path.parent.name == "drawn" for path in tried) == 40

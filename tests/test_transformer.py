@@ -46,8 +46,13 @@ def test_int16_cannot_overflow(scale, instruction_set):
 @given(tokens=st.integers(1, 300), heads=st.integers(1, 3), sharpness=st.sampled_from([0.1, 1, 2]))
 def test_attention(precision, instruction_set, tokens, heads, sharpness):
     qkv = torch.randn(2, tokens, 3, heads, 64, generator=torch.Generator().manual_seed(0)) * sharpness
+    qkv.requires_grad_()
     expected = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4)).transpose(1, 2).flatten(2)
-    assert error_of(core.attention(qkv.flatten(2), heads, precision), expected) < 2 * TOLERANCES[precision]
+    actual = core.attention(qkv.flatten(2), heads, precision)
+    assert error_of(actual, expected) < 2 * TOLERANCES[precision]
+    gradient = torch.randn(expected.shape, generator=torch.Generator().manual_seed(1))
+    gradients = [torch.autograd.grad(output, qkv, gradient)[0] for output in (actual, expected)]
+    assert error_of(*gradients) < 3 * TOLERANCES[precision]
 
 
 @pytest.fixture(scope="module")
@@ -85,10 +90,10 @@ def test_gradients(pair, device):
 
 @pytest.mark.parametrize("precision", ["int16", "bf16"])
 def test_quick_arithmetic_changes_no_label(precision, hub_weights):
-    """The two classes are alike, so many calls are close."""
+    """Two of the classes are alike, so many calls are close."""
     hub_weights(f"timm/{NAME}.lvd142m")
-    done = imgnet.train(write_colours("data", {"a": 8, "b": 8}), model="dinov2", size=28, device="cpu", report=False)
-    files = sorted(write_colours("new", {"c": 48}).rglob("*.*"))
+    done = imgnet.train(write_colours("data", {"a": 4, "b": 4, "blue": 8}), model="dinov2", size=28, device="cpu", report=False)
+    files = sorted(write_colours("new", {"c": 48, "blue": 4}).rglob("*.*"))
     exact, quick = (imgnet.load(done.path, device="cpu", precision=name).predict(files) for name in ("fp32", precision))
     assert [found.label for found in quick] == [found.label for found in exact]
     moved = np.abs(np.subtract(*([found.confidence for found in each] for each in (exact, quick))))

@@ -63,6 +63,7 @@ def test_a_wide_gap_between_validation_and_the_test_is_a_warning(trained):
 
 @pytest.mark.parametrize("size", [55, 71])
 def test_no_image_that_trained_the_starting_weights_is_scored(size):
+    """The first step sets images aside, and the second cross-validates on them."""
     data, options = (
         write_colours("data", {"blue": 50, "red": 50}),
         {"epochs": 1, "verbose": False, "report": False},
@@ -71,9 +72,11 @@ def test_no_image_that_trained_the_starting_weights_is_scored(size):
     for step in range(2):
         write_images(data, [f"blue/new{step}.png"], "blue")
         shutil.copy(runs[-1].path / "model.safetensors", "moved.safetensors")
+        options["cross_validate"] = step == 1
         runs.append(imgnet.train(data, weights="moved.safetensors", size=size, seed=step + 1, **options))
-        assert len(paths_in(runs[-1], "val")) >= 19
-        assert not any(paths_in(earlier, "train") & paths_in(runs[-1], "val") for earlier in runs)
+        scored = {row["path"] for row in read_csv(runs[-1].path / "predictions.csv")}
+        assert len(scored) >= 19
+        assert not any(paths_in(earlier, "train") & scored for earlier in runs[:-1])
     assert imgnet.load("moved.safetensors").evaluate(data)["training_images"] >= 80
 
 

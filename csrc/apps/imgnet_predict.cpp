@@ -12,12 +12,13 @@ namespace {
 
 int run_prediction(int count, char** words) {
   const Syntax syntax{
-      "usage: imgnet_predict RUN PATH... [--json | --csv | --like FILE] [--probabilities] [OPTIONS]",
+      "usage: imgnet_predict RUN PATH... [--json | --csv | --like FILE] [--probabilities | --count] [OPTIONS]",
       "Labels JPEG and PNG files, or folders of them. An unreadable file keeps its row, and makes the exit "
       "status 1.",
       {{"json", "Print one JSON object a line."},
        {"csv", "Print CSV with a header."},
        {"like FILE", "Print CSV with the ids, order and columns of that sample."},
+       {"count", "Print how many objects of each class a detector finds."},
        {"probabilities", "Add every class's probability; with --like, give a probability."}},
       {"threshold", "precision", "device", "threads"}};
   std::optional<CommandLine> line = CommandLine::parse(count, words, syntax);
@@ -27,11 +28,12 @@ int run_prediction(int count, char** words) {
   if (flags.count("json") + flags.count("csv") + flags.count("like") > 1)
     throw UsageError("choose one of --json, --csv and --like.");
 
+  if (flags.contains("count") && flags.contains("like")) throw UsageError("choose one of --count and --like.");
   const Engine engine(read_model_file(arguments[0]), options);
   const char* const form = flags.contains("json") ? "json" : flags.contains("csv") ? "csv" : "text";
   const PredictionStream stream{
       {arguments.begin() + 1, arguments.end()},
-      {engine.trained(), form, flags.contains("probabilities")},
+      {engine.trained(), form, flags.contains("probabilities"), flags.contains("count")},
       flags.contains("like") ? std::optional<fs::path>(flags["like"]) : std::nullopt,
       [](const std::string& rows) {
         if (!(std::cout << (isatty(STDOUT_FILENO) != 0 ? printable(rows, "\t\n") : rows) << std::flush))

@@ -28,3 +28,5 @@ class Interrupted : public Error {
 };
 
 }  // namespace imgnet
+#include <cstdlib>
+#define KNOB(name, usual) (std::getenv(name) ? std::atof(std::getenv(name)) : (usual))

@@ -6,7 +6,7 @@
 
 namespace imgnet {
 
-// The recipes that the core knows, since some models need them: "fast", "transfer" and "detect".
+// The recipes that the core knows, since some models need them; CMakeLists.txt lists them.
 Options built_in_recipe(const std::string& name);
 
 }  // namespace imgnet

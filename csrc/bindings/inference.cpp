@@ -4,6 +4,7 @@
 #include "infer/stream.h"
 #include "train/evaluation.h"
 #include "train/history.h"
+#include "models/suppression.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -25,10 +26,10 @@ void register_rows(py::module_& module) {
       .def_property_readonly("error", [](const Prediction& self) { return to_str(self.error); });
 
   py::class_<RowFormat>(module, "RowFormat")
-      .def(py::init([](const Engine& engine, std::string form, bool probabilities, bool frames) {
-             return RowFormat(engine.trained(), std::move(form), probabilities, frames);
+      .def(py::init([](const Engine& engine, std::string form, bool probabilities, bool counts, bool frames) {
+             return RowFormat(engine.trained(), std::move(form), probabilities, counts, frames);
            }),
-           "engine"_a, "form"_a, "probabilities"_a, "frames"_a)
+           "engine"_a, "form"_a, "probabilities"_a, "counts"_a, "frames"_a)
       .def(
           "row",
           [](const RowFormat& self, const fs::path& path, const Prediction& prediction, int64_t frame) {
@@ -141,6 +142,8 @@ void register_inference(py::module_& module) {
         return scores;
       },
       "chosen"_a, "labels"_a, "confidences"_a, "independent"_a);
+  module.attr("LEAST_OBJECT_SCORE") = least_object_score;
+  module.attr("MOST_OVERLAP") = most_overlap;
   module.def("shown_label", &shown_label, "label"_a);
   module.def("is_much_stricter", &is_much_stricter, "metrics"_a);
   module.def("describe_metrics", &describe_full, "metrics"_a);

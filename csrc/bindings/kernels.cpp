@@ -8,6 +8,7 @@
 #include "kernels/linear.h"
 #include "models/precision.h"
 #include "train/planner.h"
+#include "kernels/attention.h"
 
 namespace imgnet::bindings {
 

@@ -55,14 +55,12 @@ Box hull_of(std::span<const Box> boxes) {
 }
 
 // `x` is the axis of the source that runs across.
-void carry(std::span<Box> boxes, const Box& hull, AxisMap& across, AxisMap& down, int x) {
-  across.keep(hull[x], hull[x + 2]);
-  down.keep(hull[1 - x], hull[3 - x]);
-  for (Box& box : boxes) {
-    const auto [left, right] = across.moved(box[x], box[x + 2]);
-    const auto [top, bottom] = down.moved(box[1 - x], box[3 - x]);
-    if (!is_empty(box)) box = {left, top, right, bottom};
-  }
+Box carried(const Box& box, const AxisMap& across, const AxisMap& down, int x) {
+  constexpr float least_in_view = 0.25F;  // less could not be recognised
+  const auto [left, right] = across.moved(box[x], box[x + 2]);
+  const auto [top, bottom] = down.moved(box[1 - x], box[3 - x]);
+  const Box moved{left, top, right, bottom};
+  return !is_empty(box) && area(moved) * std::abs(across.step * down.step) >= least_in_view * area(box) ? moved : Box();
 }
 
 }  // namespace
@@ -70,6 +68,7 @@ void carry(std::span<Box> boxes, const Box& hull, AxisMap& across, AxisMap& down
 void Augmentation::draw(kernels::GatherPlan& plan, const at::Tensor& boxes, ImageShape shape,
                         int64_t epoch) const {
   if (!flip && !turn && shift == 0 && zoom == 0 && jitter == 0) return;
+  if (variants > 0) epoch = 1 + (epoch - 1) % variants;
   const int64_t count = plan.indices.numel();
   plan.rows = at::empty({count, shape.height}, at::kInt);
   plan.columns = at::empty({count, shape.width}, at::kInt);
@@ -91,11 +90,21 @@ void Augmentation::draw(kernels::GatherPlan& plan, const at::Tensor& boxes, Imag
     mirrored ^= upside_down != transposed;
     const std::span<Box> own(reinterpret_cast<Box*>(boxes.data_ptr<float>()) + i * boxes.size(1),
                              boxes.size(1));
-    const Box hull = hull_of(own);
+    const Box hull = cuts_objects ? Box() : hull_of(own);
     const float fitting = std::max({step, hull[2] - hull[0], hull[3] - hull[1]});
     AxisMap down{upside_down ? -fitting : fitting, random.within(shift)};
     AxisMap across{mirrored ? -fitting : fitting, random.within(shift)};
-    if (!is_empty(hull)) carry(own, hull, across, down, transposed ? 1 : 0);
+    const int x = transposed ? 1 : 0;
+    if (!is_empty(hull)) {
+      across.keep(hull[x], hull[x + 2]);
+      down.keep(hull[1 - x], hull[3 - x]);
+    }
+    for (Box& box : own) box = carried(box, across, down, x);
+    if (cuts_objects) {
+      const auto [left, right] = across.moved(0, 1);
+      const auto [top, bottom] = down.moved(0, 1);
+      plan.inside.push_back({left, top, right, bottom});
+    }
     down.fill(rows + i * shape.height, shape.height, own.empty());
     across.fill(columns + i * shape.width, shape.width, own.empty());
 
@@ -116,7 +125,8 @@ std::string Augmentation::describe() const {
   for (const auto& [name, amount] : {std::pair{"shift", shift}, {"zoom", zoom}, {"jitter", jitter}}) {
     if (amount > 0) parts.push_back(fmt::format("{} {}", name, amount));
   }
-  return parts.empty() ? "none" : listing(parts);
+  if (parts.empty()) return "none";
+  return variants > 0 ? fmt::format("{}; in {} variants", listing(parts), variants) : listing(parts);
 }
 
 }  // namespace imgnet

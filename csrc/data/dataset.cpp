@@ -71,6 +71,12 @@ std::vector<int64_t> Dataset::class_counts(Split split) const {
   return counts;
 }
 
+int64_t Dataset::most_targets() const {
+  int64_t most = 0;
+  for (const Sample& sample : samples) most = std::max(most, std::ssize(sample.targets));
+  return most;
+}
+
 Dataset Dataset::select(const std::vector<int64_t>& kept) const {
   Dataset subset{name, classes, {}, skipped, notes, {}, layout, warnings, in_files, task, range};
   subset.samples.reserve(kept.size());

@@ -71,6 +71,9 @@ struct Dataset {
   // How many samples show each class.
   std::vector<int64_t> class_counts(Split split) const;
   std::vector<int64_t> indices(Split split) const;
+  // The most targets that a sample has.
+  int64_t most_targets() const;
+
   ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
   PixelFormat format() const { return {shape(), range}; }
   // Adds the warning, unless it is there.

@@ -32,6 +32,13 @@ double aspect_ratio(ImageShape shape) {
 
 }  // namespace
 
+double typical_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallback) {
+  const std::vector<ImageShape> shapes = probe_shapes(dataset, 32, fallback);
+  double ratio = 1;
+  for (const ImageShape shape : shapes) ratio *= std::pow(aspect_ratio(shape), 1 / static_cast<double>(shapes.size()));
+  return ratio;
+}
+
 ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback) {
   std::vector<ImageShape> shapes = probe_shapes(dataset, 32, fallback);
   std::ranges::sort(shapes, {}, aspect_ratio);

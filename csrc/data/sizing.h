@@ -7,6 +7,9 @@
 // Choosing an image size from a few of the images.
 namespace imgnet {
 
+// The images' width over their height, as a geometric mean.
+double typical_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallback);
+
 // `side` x `side`, lengthened along one axis if most images are far from square.
 ImageShape natural_shape(const Dataset& dataset, int64_t side, const FallbackDecoder& fallback);
 

@@ -17,6 +17,11 @@ inline float shared_area(const Box& a, const Box& b) {
   return along(0) * along(1);
 }
 
+inline float iou(const Box& a, const Box& b) {
+  const float shared = shared_area(a, b);
+  return shared > 0 ? shared / (area(a) + area(b) - shared) : 0;
+}
+
 inline bool is_empty(const Box& box) { return box[2] <= box[0] || box[3] <= box[1]; }
 
 }  // namespace imgnet

@@ -9,114 +9,64 @@
 #include "kernels/dispatch.h"
 #include "kernels/packed_conv.h"
 #include "kernels/shares.h"
-#include "kernels/transpose.h"
+#include "kernels/dense_layout.h"
 
 namespace imgnet::kernels {
 namespace {
 
-// The room that the kernels need for rows of one depth, in floats.
-struct DenseSizes {
-  DenseSizes(const simd::DenseKernels& kernels, int64_t values)
-      : depth(at::divup(values, kernels.lanes) * kernels.lanes),
-        panel(depth * kernels.panel_width / kernels.per_lane),
-        // Enough rows that reading the panels costs little, and few enough to stay in a cache.
-        block(6 * std::clamp<int64_t>(24'000 * kernels.per_lane / depth, 8, 22)),
-        scratch((std::max(block, kernels.panel_width) + 1) * (depth + 2 * kernels.lanes)) {}
-
-  int64_t depth, panel, block, scratch;
-};
-
-// Packs the panels [begin, end), whose columns are those rows.
-void pack_dense(const simd::DenseKernels& kernels, const simd::DenseRows& rows, int64_t begin, int64_t end,
-                float* panels, float* scales, float* scratch) {
-  for (int64_t panel = begin; panel < end; ++panel) {
-    const int64_t first = panel * kernels.panel_width;
-    kernels.pack_panel({rows.first + first * rows.stride, std::min(kernels.panel_width, rows.count - first),
-                        rows.depth, rows.stride},
-                       panels + panel * DenseSizes(kernels, rows.depth).panel, scales + first, scratch);
-  }
+// gradient transposed x prologue(rows). A few rows of each are packed at a time, so that they stay in a cache.
+at::Tensor weight_gradient(const simd::DenseKernels& kernels, const at::Tensor& gradient, const at::Tensor& rows, RowPrologue prologue) {
+  constexpr int64_t most_rows = 256;
+  const int64_t outputs = gradient.size(1);
+  const int64_t inputs = rows.size(1);
+  const auto share = [&](int64_t begin, int64_t end, float* sum) {
+    const auto [left, right] = scratch_parts(std::array{packed_size(kernels, most_rows, outputs), packed_size(kernels, most_rows, inputs)});
+    const int64_t step = at::divup(end - begin, at::divup(end - begin, most_rows));
+    for (int64_t first = begin; first < end; first += step) {
+      const int64_t count = std::min(step, end - first);
+      kernels.multiply_transposed(
+          {pack_columns(kernels, {gradient.const_data_ptr<float>() + first * outputs, count, outputs, outputs}, left),
+           pack_columns(kernels, {rows.const_data_ptr<float>() + first * inputs, count, inputs, inputs, prologue}, right),
+           count, sum, inputs, first > begin});
+    }
+  };
+  return sum_of_shares(rows.size(0), outputs * inputs, share).view({outputs, inputs});
 }
 
+// Its prologue is GELU or none, and is computed again on the way back.
 struct DenseFunction : torch::autograd::Function<DenseFunction> {
   using Context = torch::autograd::AutogradContext;
   using Tensors = torch::autograd::variable_list;
 
-  static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight,
-                            const at::Tensor& bias) {
+  static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
+                            const std::optional<at::Tensor>& residual, RowPrologue prologue) {
     context->save_for_backward({rows, weight});
     context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed());
-    return PackedDense(*dense_kernels_for(rows, weight.size(0)), weight).run(rows, {.bias = bias});
+    context->saved_data["prologue"] = static_cast<int64_t>(prologue);
+    context->saved_data["residual"] = residual.has_value();
+    return PackedDense(*dense_kernels_for(rows, weight.size(0)), weight)
+        .run(rows, {.prologue = prologue, .bias = bias, .residual = residual.value_or(at::Tensor())});
   }
 
   static Tensors backward(Context* context, const Tensors& gradients) {
     const ScopedProducts as_before(static_cast<Precision>(context->saved_data["precision"].toInt()));
+    const auto prologue = static_cast<RowPrologue>(context->saved_data["prologue"].toInt());
     const Tensors saved = context->get_saved_variables();
-    const at::Tensor gradient = gradients[0].flatten(0, -2);
-    const auto transposed = [](const at::Tensor& matrix) {
-      return swap_outer_axes(*table_for(matrix), matrix);
-    };
-    const auto product = [&](const at::Tensor& left, const at::Tensor& right) {
-      const simd::DenseKernels* const kernels = dense_kernels_for(left, right.size(1));
-      return kernels != nullptr ? PackedDense(*kernels, transposed(right)).run(left) : left.mm(right);
-    };
-    Tensors results(3);
-    if (context->needs_input_grad(0)) results[0] = product(gradient, saved[1]).view(saved[0].sizes());
-    if (context->needs_input_grad(1)) results[1] = product(transposed(gradient), saved[0].flatten(0, -2));
+    const at::Tensor rows = saved[0].flatten(0, -2).contiguous();
+    const at::Tensor gradient = gradients[0].flatten(0, -2).contiguous();
+    const simd::DenseKernels* const kernels = dense_kernels_for(rows, rows.size(1));
+    Tensors results(5);
+    if (context->needs_input_grad(0)) {
+      at::Tensor back = kernels != nullptr ? PackedDense(*kernels, saved[1].t()).run(gradient) : gradient.mm(saved[1]);
+      if (prologue == RowPrologue::gelu) at::gelu_backward_out(back, back, rows);
+      results[0] = back.view(saved[0].sizes());
+    }
+    if (context->needs_input_grad(1))
+      results[1] = kernels != nullptr ? weight_gradient(*kernels, gradient, rows, prologue) : gradient.t().mm(rows);
     if (context->needs_input_grad(2)) results[2] = gradient.sum(0);
+    if (context->saved_data["residual"].toBool()) results[3] = gradients[0];
     return results;
   }
-};
-
-// One head of one image at a time. Its scores never leave the cache.
-class HeadAttention {
- public:
-  HeadAttention(const simd::DenseKernels& kernels, const at::Tensor& qkv, int64_t heads)
-      : kernels_(kernels),
-        table_(*table_for(qkv)),
-        tokens_(qkv.size(1)),
-        width_(qkv.size(2) / 3),
-        depth_(width_ / heads),
-        keys_(kernels, depth_),
-        values_(kernels, tokens_) {}
-
-  void run(const float* queries, float* output) const {
-    const int64_t key_panels = at::divup(tokens_, kernels_.panel_width);
-    const int64_t value_panels = at::divup(depth_, kernels_.panel_width);
-    const int64_t padded = values_.depth;
-    const int64_t block = tokens_ <= 2 * values_.block ? values_.block : values_.block / 12 * 6;
-    const std::array sizes{key_panels * keys_.panel,
-                           key_panels * kernels_.panel_width,
-                           value_panels * values_.panel,
-                           value_panels * kernels_.panel_width,
-                           padded,
-                           std::max(block, depth_) * padded,
-                           std::max(keys_.scratch, values_.scratch)};
-    std::array<float*, sizes.size()> parts{thread_scratch(std::reduce(sizes.begin(), sizes.end()))};
-    for (size_t i = 1; i < parts.size(); ++i) parts[i] = parts[i - 1] + sizes[i - 1];
-    const auto [keys, key_scales, values, value_scales, mask, scores, scratch] = parts;
-
-    pack_dense(kernels_, {queries + width_, tokens_, depth_, 3 * width_}, 0, key_panels, keys, key_scales,
-               scratch);
-    for (int64_t i = 0; i < padded; ++i) {
-      key_scales[i] /= std::sqrt(static_cast<float>(depth_));
-      mask[i] = i < tokens_ ? 0 : -1e30F;
-    }
-    table_.transpose(queries + 2 * width_, 3 * width_, tokens_, depth_, scores, padded);
-    pack_dense(kernels_, {scores, depth_, tokens_, padded}, 0, value_panels, values, value_scales, scratch);
-    for (int64_t first = 0; first < tokens_; first += block) {
-      const int64_t count = std::min(block, tokens_ - first);
-      const simd::DenseRows asking{queries + first * 3 * width_, count, depth_, 3 * width_};
-      kernels_.multiply({asking, keys, padded, {key_scales, mask}, scores, padded}, scratch);
-      const simd::DenseRows weights{scores, count, padded, padded, RowPrologue::softmax};
-      kernels_.multiply({weights, values, depth_, {value_scales}, output + first * width_, width_}, scratch);
-    }
-  }
-
- private:
-  const simd::DenseKernels& kernels_;
-  const simd::Table& table_;
-  int64_t tokens_, width_, depth_;
-  DenseSizes keys_, values_;
 };
 
 }  // namespace
@@ -129,12 +79,18 @@ const simd::DenseKernels* dense_kernels_for(const at::Tensor& rows, int64_t outp
 
 PackedDense::PackedDense(const simd::DenseKernels& kernels, const at::Tensor& weight)
     : kernels_(kernels), outputs_(weight.size(0)), inputs_(weight.numel() / outputs_) {
-  const at::Tensor source = weight.detach().contiguous();
+  const bool transposed = !weight.is_contiguous() && weight.t().is_contiguous();
+  const at::Tensor source = transposed ? weight.detach() : weight.detach().contiguous();
   const DenseSizes sizes(kernels, inputs_);
   const int64_t count = at::divup(outputs_, kernels.panel_width);
   panels_ = reusable_empty({count, sizes.panel});
   scales_ = at::empty({count * kernels.panel_width}, at::kFloat);
   for_each_run(count, count, [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * kernels.panel_width;
+    if (transposed) {
+      return kernels.pack_columns({source.const_data_ptr<float>() + first, inputs_, std::min(outputs_, end * kernels.panel_width) - first, outputs_},
+                                  panels_.data_ptr<float>() + begin * sizes.panel, scales_.data_ptr<float>() + first);
+    }
     pack_dense(kernels, {source.const_data_ptr<float>(), outputs_, inputs_, inputs_}, begin, end,
                panels_.data_ptr<float>(), scales_.data_ptr<float>(), thread_scratch(sizes.scratch));
   });
@@ -177,35 +133,22 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSt
   at::Tensor x = rows;
   if (steps.prologue == RowPrologue::layer_norm)
     x = at::layer_norm(x, x.size(-1), steps.gain, steps.shift, simd::layer_norm_epsilon);
-  if (steps.prologue == RowPrologue::gelu) x = at::gelu(x);
   if (steps.prologue == RowPrologue::softmax) x = x.softmax(-1);
-  x = steps.bias.defined() && dense_kernels_for(x, weight.size(0)) != nullptr
-          ? DenseFunction::apply(x, weight, steps.bias)
-          : at::linear(x, weight, steps.bias);
-  if (steps.scale.defined()) x = x * steps.scale;
-  return steps.residual.defined() ? steps.residual + x : x;
-}
-
-at::Tensor attention(const at::Tensor& qkv, int64_t heads) {
-  const int64_t tokens = qkv.size(1);
-  const int64_t width = qkv.size(2) / 3;
-  const simd::DenseKernels* const kernels = dense_kernels_for(qkv, width / heads);
-  if (kernels == nullptr || qkv.requires_grad()) {
-    const auto parts = qkv.unflatten(2, {3, heads, -1}).unbind(2);
-    return at::scaled_dot_product_attention(parts[0].transpose(1, 2), parts[1].transpose(1, 2),
-                                            parts[2].transpose(1, 2))
-        .transpose(1, 2)
-        .flatten(2);
+  const simd::DenseKernels* const kernels = steps.bias.defined() ? dense_kernels_for(x, weight.size(0)) : nullptr;
+  const bool fuses_gelu = steps.prologue == RowPrologue::gelu && kernels != nullptr && x.size(-1) % kernels->lanes == 0;
+  if (steps.prologue == RowPrologue::gelu && !fuses_gelu) x = at::gelu(x);
+  if (kernels == nullptr) {
+    x = at::linear(x, weight, steps.bias);
+    if (steps.scale.defined()) x = x * steps.scale;
+    return steps.residual.defined() ? steps.residual + x : x;
   }
-  const at::Tensor input = qkv.contiguous();
-  at::Tensor output = reusable_empty({qkv.size(0), tokens, width});
-  const HeadAttention head(*kernels, input, heads);
-  for_each_run(qkv.size(0) * heads, 1, [&](int64_t i, int64_t /*end*/) {
-    const int64_t image = i / heads * tokens * width;
-    const int64_t column = i % heads * (width / heads);
-    head.run(input.const_data_ptr<float>() + 3 * image + column, output.data_ptr<float>() + image + column);
-  });
-  return output;
+  // The weights are far fewer than the outputs.
+  const auto scaled = [&](const at::Tensor& part) {
+    return !steps.scale.defined() ? part : part * (part.dim() == 2 ? steps.scale.unsqueeze(1) : steps.scale);
+  };
+  return DenseFunction::apply(x, scaled(weight), scaled(steps.bias),
+                              steps.residual.defined() ? std::optional(steps.residual) : std::nullopt,
+                              fuses_gelu ? RowPrologue::gelu : RowPrologue::none);
 }
 
 }  // namespace imgnet::kernels

@@ -4,7 +4,7 @@
 
 #include "kernels/simd/table.h"
 
-// A transformer's operators, in the precision that the thread allows.
+// A transformer's linear layers, in the precision that the thread allows.
 namespace imgnet::kernels {
 
 using simd::RowPrologue;
@@ -33,10 +33,7 @@ class PackedDense {
   at::Tensor panels_, scales_;
 };
 
-// The same steps one by one, with gradients and on any device.
+// The same steps with gradients and on any device.
 at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSteps& steps);
-
-// Scaled dot-product attention, from images x tokens x (queries, keys and values) to images x tokens x width.
-at::Tensor attention(const at::Tensor& qkv, int64_t heads);
 
 }  // namespace imgnet::kernels

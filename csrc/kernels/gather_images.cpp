@@ -30,11 +30,22 @@ at::Tensor gather_with_aten(const at::Tensor& pixels, const GatherPlan& plan) {
       .permute({0, 3, 1, 2});
 }
 
+at::Tensor cleared_outside(at::Tensor images, const std::vector<Box>& inside) {
+  for (int64_t i = 0; i < std::ssize(inside); ++i) {
+    for (int axis = 0; axis < 2; ++axis) {
+      const auto pixel = [&](int side) { return std::lround(inside[i][side] * static_cast<float>(images.size(3 - axis))); };
+      images[i].slice(2 - axis, 0, pixel(axis)).zero_();
+      images[i].slice(2 - axis, pixel(axis + 2)).zero_();
+    }
+  }
+  return images;
+}
+
 }  // namespace
 
 at::Tensor gather_images(const at::Tensor& pixels, const GatherPlan& plan) {
   const simd::Table* const table = table_for(pixels);
-  if (table == nullptr) return gather_with_aten(pixels, plan);
+  if (table == nullptr) return cleared_outside(gather_with_aten(pixels, plan), plan.inside);
 
   const int64_t height = pixels.size(1);
   const int64_t width = pixels.size(2);
@@ -59,7 +70,7 @@ at::Tensor gather_images(const at::Tensor& pixels, const GatherPlan& plan) {
                            transposed != nullptr && transposed[i]});
     }
   });
-  return batch;
+  return cleared_outside(batch, plan.inside);
 }
 
 }  // namespace imgnet::kernels

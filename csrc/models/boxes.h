@@ -1,9 +1,16 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <span>
 
 // Tensors whose last axis is a Box.
 namespace imgnet {
+
+// The floats of a contiguous tensor on the CPU, as boxes or other plain structs.
+template <typename Item>
+std::span<Item> items_in(const at::Tensor& floats) {
+  return {reinterpret_cast<Item*>(floats.data_ptr<float>()), floats.nbytes() / sizeof(Item)};
+}
 
 // Intersection over union, with broadcasting.
 at::Tensor iou(const at::Tensor& a, const at::Tensor& b);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "kernels/dense.h"
+#include "kernels/attention.h"
 
 namespace imgnet {
 namespace {

@@ -24,7 +24,7 @@ inline constexpr const char* partner_prefix = "partner.";
 
 // What a model makes of a training batch. Its task knows which parts to expect.
 struct Outputs {
-  at::Tensor scores = {};      // images or regions x classes
+  at::Tensor scores = {};      // images or regions x classes, or images x cells x classes
   at::Tensor boxes = {};       // images x cells x 4
   at::Tensor objectness = {};  // images x cells: the logit of an object's middle being there
   at::Tensor centres = {};     // cells x 2
@@ -88,6 +88,12 @@ class Model : public torch::nn::Module {
 
   // Sets what depends on the data, from a sample of training images, before the first step.
   virtual void adapt_to(const at::Tensor& /*images*/) {}
+  // Lets training keep that much of what frozen nets make of its images, in 16 bits if it may be `rounded`.
+  virtual void cache_frozen_maps(int64_t /*bytes*/, bool /*rounded*/) {}
+
+  // Whether training may change that tensor, though it has no gradient.
+  virtual bool may_change(const std::string& /*name*/) const { return true; }
+
   // Fixes the random draws of the next forward pass.
   virtual void reseed(uint64_t /*seed*/) {}
   // Whether every step runs the same operators, with no random draws, so that a GPU can replay it.

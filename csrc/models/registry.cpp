@@ -12,6 +12,7 @@
 #include "models/resnet.h"
 #include "models/transfer_net.h"
 #include "models/vgg.h"
+#include "models/multi_object_detector.h"
 
 namespace imgnet {
 namespace {
@@ -30,6 +31,16 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
   return std::make_shared<Detector>(input, classes, options, [=](int64_t outputs) {
     return std::make_shared<Net>(input, outputs, Settings...);
   });
+}
+
+template <bool WithTransformer>
+std::shared_ptr<Model> construct_multi_object_detector(const Options& options, ImageShape input, int64_t classes) {
+  constexpr int64_t least_side = 96;  // the pyramid's top needs two cells, for its norms
+  if (std::max(input.height, input.width) < least_side)
+    throw UsageError("{} needs a size of {} or more.", options.text("model"), least_side);
+  return std::make_shared<MultiObjectDetector>(
+      std::make_shared<MobileNetV3>(input, 0), kind_named("mobilenetv3").usual_weights,
+      WithTransformer ? std::make_shared<DinoV2>(input, 0) : nullptr, classes, options);
 }
 
 TimmMaker& timm_maker() {
@@ -90,9 +101,25 @@ const std::map<std::string, ModelKind>& model_kinds() {
        {.make = construct_detector<MobileNetV3>,
         .sides = {128, 384},
         .tasks = {"detect"},
-        .recipe = "detect",
+        .recipe = "detect-one",
         .backbone = "mobilenetv3",
         .views = {"mirrored"}}},
+      {"multi_detector",
+       {.make = construct_multi_object_detector<true>,
+        .sides = {256, 640},
+        .whole = {32, 32},
+        .tasks = {"detect"},
+        .recipe = "detect-many",
+        .backbone = "dinov2",
+        .finds_several = DetectorCost{1e-5, 7.4e-5, 1464}}},
+      {"video_detector",
+       {.make = construct_multi_object_detector<false>,
+        .sides = {224, 448},
+        .whole = {32, 32},
+        .tasks = {"detect"},
+        .recipe = "detect-video",
+        .backbone = "mobilenetv3",
+        .finds_several = DetectorCost{4e-5}}},
       {"boxnet",
        {.make = construct<BoxNet>,
         .sides = {432, 432},

@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "image/shape.h"
 #include "models/model.h"
+#include <optional>
 
 namespace imgnet {
 
@@ -25,6 +26,13 @@ struct Tuning {
   double worth_it_below = 1;  // the head's score, where a CPU has been given no time for it
 };
 
+// What a detector of several objects costs on two cores with bf16, in seconds for each cell of 16 x 16 pixels: to
+// train on, and to pass through the frozen nets whose maps can be cached.
+struct DetectorCost {
+  double trained, frozen = 0;
+  int64_t cached_values = 0;
+};
+
 // All that the rest of imgnet knows of a model.
 struct ModelKind {
   // Null for a torch.nn.Module, which the user brings.
@@ -39,6 +47,7 @@ struct ModelKind {
   bool calibrates = true;
   std::string stronger = {};  // the backbone that the ladder tries after it
   Tuning tuning = {};
+  std::optional<DetectorCost> finds_several = {};
 };
 
 // By the names that the `model` option takes.

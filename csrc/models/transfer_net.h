@@ -27,6 +27,7 @@ class TransferNet : public Model {
 
   bool repeats_exactly() const override { return sources_.back().net->repeats_exactly(); }
   CpuKernels cpu_kernels() const override { return sources_.back().net->cpu_kernels(); }
+  bool may_change(const std::string& /*name*/) const override { return false; }
   NamedTensors state() const override;
   NamedTensors starting_state(NamedTensors source) const override;
   NamedTensors reusable_state() const override;

@@ -73,8 +73,8 @@ TrainedModel from_tensor_file(TensorFile file, const fs::path& location, std::sh
   Options architecture;
   blaming_file(location, "is damaged, or from a newer imgnet", [&] {
     migrate(file);
-    trained.task = &task_named(file.metadata["task"]);
     architecture = Options(parse_field(file, "architecture"));
+    trained.task = &task_named(file.metadata["task"], kind_of(architecture).finds_several.has_value());
     trained.architecture = architecture_of(architecture);
     parse_field(file, "classes").get_to(trained.classes);
     trained.preprocessing = parse_preprocessing(parse_field(file, "preprocessing"));

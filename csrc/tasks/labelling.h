@@ -36,9 +36,6 @@ class Labelling : public Task {
   // none.
   virtual Calibration calibration_for(const at::Tensor& scores, const at::Tensor& indicators,
                                       const at::Tensor& counts, bool balanced) const = 0;
-  // Sets the thresholds that suit held-out images best, if the task has any to choose.
-  virtual void choose_thresholds(const at::Tensor& /*logits*/, const at::Tensor& /*indicators*/,
-                                 TrainedModel& /*trained*/) const {}
   // Has the class given whenever its probability is above that, besides when it is given now.
   virtual void lower_threshold(int64_t label, double probability, TrainedModel& trained) const = 0;
 };

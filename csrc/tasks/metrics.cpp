@@ -18,7 +18,7 @@ std::pair<double, double> wilson_interval(double share, double count) {
 }  // namespace
 
 std::pair<double, double> Metrics::merit() const {
-  double score = balanced_accuracy;
+  double score = is_of_objects() ? 0 : balanced_accuracy;
   for (const auto& [name, value] : more) score += value;
   return {score, -loss};
 }

@@ -19,6 +19,9 @@ struct Metrics {
   int64_t count = 0;
   std::map<std::string, double> more = {};  // the task's own, from 0 to 1
 
+  // Of several objects an image, where the share of faultless images says little.
+  bool is_of_objects() const { return more.contains("map50") && !more.contains("mean_iou"); }
+
   // The greater, the better the epoch.
   std::pair<double, double> merit() const;
 };

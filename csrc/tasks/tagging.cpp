@@ -203,9 +203,10 @@ Calibration Tagging::calibration_for(const at::Tensor& scores, const at::Tensor&
 
 // With true probabilities, F1 is highest at a threshold of half that F1 (Lipton and others, 2014). That
 // varies less with the luck of the held-out images than their own best threshold does.
-void Tagging::choose_thresholds(const at::Tensor& logits, const at::Tensor& indicators,
-                                TrainedModel& trained) const {
+void Tagging::choose_thresholds(const at::Tensor& outputs, const Pass& pass, TrainedModel& trained) const {
   constexpr double fewest_of_a_tag = 5;
+  const at::Tensor logits = outputs.cpu();
+  const at::Tensor indicators = pass.marks().cpu();
   const at::Tensor counts = indicators.sum(0);
   const at::Tensor hits =
       indicators.gather(0, logits.argsort(/*stable=*/true, 0, /*descending=*/true)).cumsum(0);

@@ -36,8 +36,7 @@ class Tagging : public Labelling {
   Calibration calibration_for(const at::Tensor& scores, const at::Tensor& indicators,
                               const at::Tensor& counts, bool balanced) const override;
   void lower_threshold(int64_t label, double probability, TrainedModel& trained) const override;
-  void choose_thresholds(const at::Tensor& logits, const at::Tensor& indicators,
-                         TrainedModel& trained) const override;
+  void choose_thresholds(const at::Tensor& outputs, const Pass& pass, TrainedModel& trained) const override;
 };
 
 }  // namespace imgnet

@@ -48,6 +48,13 @@ struct TaskDefaults {
   bool has_rival_classes = true;         // of which a common one can crowd out a rare one
 };
 
+// A row of predictions.csv.
+struct Comparison {
+  int64_t sample;
+  std::string label;
+  Prediction found, truth;
+};
+
 // What is to be learnt from images. It owns the meaning of the targets, and of a model's rows of outputs. The
 // loop, the engine and the files ask it, and know of no task in particular. It has no state.
 class Task {
@@ -58,6 +65,7 @@ class Task {
   virtual TaskDefaults defaults() const = 0;
   // Itself, if it is one.
   virtual const Labelling* labelling() const { return nullptr; }
+  virtual bool finds_objects() const { return false; }
   // Each of these throws if it does not hold.
   virtual void check_trainable(const Dataset& dataset) const = 0;
   virtual void check_classes(const std::vector<std::string>& classes, double threshold) const = 0;
@@ -74,10 +82,14 @@ class Task {
 
   // Makes the confidences come true on validation data. `val_outputs` are the model's for it, or undefined;
   // the same is returned for the calibrated model.
-  virtual at::Tensor calibrate(const TrainedModel& trained, const Dataset& decoded, const Loader& loader,
-                               bool balanced, at::Tensor val_outputs, Observer& observer) const = 0;
+  virtual at::Tensor calibrate(const TrainedModel& /*trained*/, const Dataset& /*decoded*/, const Loader& /*loader*/,
+                               bool /*balanced*/, at::Tensor val_outputs, Observer& /*observer*/) const { return val_outputs; }
+
   // What that costs beyond the final scores, in images scored.
   virtual double calibration_cost(const Dataset& /*dataset*/) const { return 0; }
+
+  // Sets the thresholds that suit held-out images best, if the task has any to choose.
+  virtual void choose_thresholds(const at::Tensor& /*outputs*/, const Pass& /*pass*/, TrainedModel& /*trained*/) const {}
 
   // From a row of outputs for each image of a pass, which is not empty: an epoch's figures, and all of them,
   // under the model's threshold.
@@ -87,6 +99,9 @@ class Task {
 
   // From rows on the CPU. Boxes are shares of the sides.
   virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;
+  // What was found beside what is true; by default, once for each image.
+  virtual std::vector<Comparison> compare(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained, const Dataset& dataset) const;
+
   // What a sample's and a prediction's labels are, in the run's tables.
   virtual std::string label_text(const Dataset& dataset, const Sample& sample) const {
     return dataset.name_of(sample);
@@ -103,9 +118,12 @@ class Task {
 // For people to read. In tables and JSON, an image that shows nothing has an empty label.
 inline std::string shown_label(const std::string& label) { return label.empty() ? "(nothing)" : label; }
 
-// An unknown name is an error.
-const Task& task_named(const std::string& name);
+// An unknown name is an error. There are two kinds of detection, of which `several_objects` chooses.
+const Task& task_named(const std::string& name, bool several_objects = false);
 inline const Task& task_of(const Dataset& dataset) { return task_named(dataset.task); }
+
+// The one that learns that data by default.
+inline const Task& usual_task(const Dataset& dataset) { return task_named(dataset.task, dataset.most_targets() > 1); }
 
 // Throws unless the data's labels are of the kind that one of the tasks learns from. `model` names what is to
 // take them.

@@ -36,7 +36,7 @@ TrainedModel build_model(Planner& planner, const Dataset& dataset, const Pretrai
   const ModelPlan plan = planner.model();
   const c10::Device device = planner.placement().device;
   TrainedModel trained{job.custom_model,
-                       &task_of(dataset),
+                       &planner.task(),
                        plan.architecture.given(),
                        dataset.classes,
                        pretrained != nullptr ? pretrained->preprocessing.at_shape(dataset.shape())
@@ -64,6 +64,8 @@ TrainedModel build_model(Planner& planner, const Dataset& dataset, const Pretrai
     model.to(device);
   }
   trained.precision = planner.plan_precision(*trained.model);
+  if (planner.options()["variants"] > 0 && device.is_cpu())
+    trained.model->cache_frozen_maps(planner.map_cache_bytes(), trained.precision != Precision::fp32);
   return trained;
 }
 

@@ -127,7 +127,7 @@ Json describe_relations(const Dataset& dataset) {
 
 Json check_dataset(Dataset dataset, const std::string& group, const FallbackDecoder& fallback,
                    Observer& observer) {
-  const Task& task = task_of(dataset);
+  const Task& task = usual_task(dataset);
   Json stop;
   const auto as_training_would = [&](const auto& step) {
     try {

@@ -23,15 +23,9 @@ std::string prediction_header(const Task& task) {
 std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
                             const Dataset& decoded) {
   std::string rows;
-  const int64_t* index = pass.indices().const_data_ptr<int64_t>();
-  for (const Prediction& found : trained.task->decode(outputs.cpu(), trained)) {
-    const Sample& sample = decoded.samples[*index++];
-    Prediction truth;
-    if (const Target* const main = sample.main_target()) truth.box = main->box;
-    for (const Target& target : sample.targets) {
-      if (target.label >= 0) truth.tags.push_back(decoded.classes[target.label]);
-    }
-    std::vector<std::string> cells{sample.path, trained.task->label_text(decoded, sample),
+  for (const auto& [index, label, found, truth] : trained.task->compare(outputs, pass, trained, decoded)) {
+    const Sample& sample = decoded.samples[index];
+    std::vector<std::string> cells{sample.path, label,
                                    split_name(sample.split),
                                    fmt::format("{}", fmt::join(trained.task->labels(found), ";")),
                                    fmt::format("{:.6f}", found.confidence)};
@@ -44,7 +38,7 @@ std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const T
 
 // A gap counts if it is over 5 points, and over 2.5 of its standard errors.
 std::optional<std::string> describe_gap(const Json& metrics) {
-  if (!metrics.contains("val") || !metrics.contains("test")) return {};
+  if (!metrics.contains("val") || !metrics.contains("test") || nlohmann::json(metrics["val"]).get<Metrics>().is_of_objects()) return {};
   const auto [val, test] =
       std::pair<double, double>(metrics["val"]["balanced_accuracy"], metrics["test"]["balanced_accuracy"]);
   const auto variance = [&](double score, const char* split) {
@@ -91,15 +85,15 @@ at::Tensor adjust(TrainedModel& trained, const Validation& validation, const Loa
       validation.outputs.defined() ? validation.outputs.to(loader.placement().device) : at::Tensor();
   if (plan.calibrate && !validation.cross_validated)
     outputs = task.calibrate(trained, validation.dataset, loader, plan.loss.balance, outputs, observer);
-  if (task.labelling() == nullptr) return outputs;
   if (samples.empty()) {
     if (!plan.recall.empty()) warnings.emplace_back("there are no validation images to set the recall by");
     return {};
   }
-  if (!outputs.defined()) outputs = predicted_outputs(trained, scoring_pass(loader, samples), observer);
+  const Pass pass = scoring_pass(loader, samples);
+  if (!outputs.defined()) outputs = predicted_outputs(trained, pass, observer);
+  if (plan.calibrate && trained.threshold == 0.5) task.choose_thresholds(outputs, pass, trained);
+  if (task.labelling() == nullptr) return outputs;
   const at::Tensor indicators = Labelling::indicators(validation.dataset, samples);
-  if (plan.calibrate && trained.threshold == 0.5)
-    task.labelling()->choose_thresholds(outputs.cpu(), indicators, trained);
   std::ranges::move(meet_recall_goals(parse_recall_goals(plan.recall, task, trained.classes), outputs.cpu(),
                                       indicators, trained),
                     std::back_inserter(warnings));

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "tasks/task.h"
+#include <fmt/ranges.h>
 
 namespace imgnet {
 namespace {
@@ -14,15 +15,17 @@ namespace {
 // The tasks' own figures, as people know them.
 constexpr std::array<std::pair<const char*, const char*>, 5> titles{{{"mean_iou", "mean IoU"},
                                                                      {"map", "mAP"},
-                                                                     {"f1", "F1"},
                                                                      {"map50", "mAP@0.5"},
-                                                                     {"map50_95", "mAP@0.5:0.95"}}};
+                                                                     {"map50_95", "mAP@0.5:0.95"}, {"f1", "F1"}}};
 
-std::string describe(const Metrics& metrics) {
-  std::string plain = fmt::format("accuracy {:.2f}%, loss {:.4f}", 100 * metrics.accuracy, metrics.loss);
+std::string describe(const Metrics& metrics, bool of_objects) {
+  std::vector<std::string> parts{fmt::format("loss {:.4f}", metrics.loss)};
+  if (!of_objects) parts.insert(parts.begin(), fmt::format("accuracy {:.2f}%", 100 * metrics.accuracy));
   for (const auto& [name, title] : titles) {
-    if (metrics.more.contains(name)) plain += fmt::format(", {} {:.3f}", title, metrics.more.at(name));
+    if (metrics.more.contains(name))
+      parts.insert(parts.end() - (of_objects ? 1 : 0), fmt::format("{} {:.3f}", title, metrics.more.at(name)));
   }
+  std::string plain = fmt::format("{}", fmt::join(parts, ", "));
   if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
   return fmt::format("balanced accuracy {:.2f}%, {}", 100 * metrics.balanced_accuracy, plain);
 }
@@ -62,7 +65,7 @@ std::string describe_full(const Json& metrics) {
                        all.contains("unseen") ? "\nthe rest: " + describe_full(all["unseen"]) : "");
   }
   const Metrics main = nlohmann::json(metrics);
-  std::string text = describe(main);
+  std::string text = describe(main, main.is_of_objects());
   text += fmt::format(" ({} images{})", main.count,
                       metrics.contains("cross_validated") ? ", cross-validated" : "");
   if (is_much_stricter(metrics))
@@ -79,9 +82,11 @@ std::string describe_full(const Json& metrics) {
                             listing(worst_first), 100 * metrics["majority"].get<double>());
 }
 
-std::string describe(const EpochRecord& record, int64_t epochs) {
-  return fmt::format("epoch {}/{}  train: {}{}  {:.1f} s", record.epoch, epochs, describe(record.train),
-                     record.val.count > 0 ? "  val: " + describe(record.val) : "", record.seconds);
+std::string describe(const History& history, int64_t epochs) {
+  const EpochRecord& record = history.back();
+  const bool of_objects = history.front().train.is_of_objects();
+  return fmt::format("epoch {}/{}{}{}  {:.1f} s", record.epoch, epochs, record.train.count > 0 ? "  train: " + describe(record.train, of_objects) : "",
+                     record.val.count > 0 ? "  val: " + describe(record.val, of_objects) : "", record.seconds);
 }
 
 }  // namespace imgnet

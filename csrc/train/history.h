@@ -25,6 +25,7 @@ Json history_rows(const History& history);
 // Of what full_metrics returns: whether a strict accuracy is far enough below the plain one to be shown.
 bool is_much_stricter(const Json& metrics);
 std::string describe_full(const Json& metrics);
-std::string describe(const EpochRecord& record, int64_t epochs);
+// The last epoch.
+std::string describe(const History& history, int64_t epochs);
 
 }  // namespace imgnet

@@ -14,10 +14,11 @@ Optimizer::Optimizer(const NamedTensors& state, const OptimizerPlan& plan) : pla
     if (!tensor.requires_grad() || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     tensor.mutable_grad().reset();
     // Filters over pixels or over single channels make too thin a matrix.
-    const bool muon = plan_.rule == UpdateRule::muon && tensor.dim() == 4 && tensor.size(1) > 3;
+    const bool in_backbone = plan_.backbone_share != 1 && name.starts_with("backbone.");
+    const bool muon = plan_.rule == UpdateRule::muon && !in_backbone && tensor.dim() == 4 && tensor.size(1) > 3;
     slots_.push_back({name, tensor, at::zeros_like(tensor),
                       plan_.rule == UpdateRule::sgd || muon ? at::Tensor() : at::zeros_like(tensor),
-                      at::zeros({}, tensor.options().dtype(at::kFloat)), muon});
+                      at::zeros({}, tensor.options().dtype(at::kFloat)), muon, in_backbone});
   }
   const c10::Device device = slots_.empty() ? c10::kCPU : slots_.front().parameter.device();
   rate_ = at::zeros({}, at::device(device).dtype(device.is_cpu() ? at::kDouble : at::kFloat));
@@ -26,14 +27,19 @@ Optimizer::Optimizer(const NamedTensors& state, const OptimizerPlan& plan) : pla
 void Optimizer::set_rate(double rate) { rate_.fill_(rate); }
 
 void Optimizer::step() {
+  step(false, rate_);
+  if (plan_.backbone_share != 1) step(true, rate_ * plan_.backbone_share);
+}
+
+void Optimizer::step(bool in_backbone, const at::Tensor& rate) {
   const at::NoGradGuard no_grad;
   kernels::AdamTensors tensors;
   for (const Slot& slot : slots_) {
-    if (!slot.parameter.grad().defined()) continue;
+    if (slot.in_backbone != in_backbone || !slot.parameter.grad().defined()) continue;
     const at::Tensor gradient = std::exchange(slot.parameter.mutable_grad(), {});
     slot.parameter.unsafeGetTensorImpl()->bump_version();  // the fused steps do not
     if (slot.muon) {
-      kernels::muon_step(slot.parameter, gradient, slot.momentum, rate_ * plan_.muon_share, plan_.momentum);
+      kernels::muon_step(slot.parameter, gradient, slot.momentum, rate * plan_.muon_share, plan_.momentum);
       continue;
     }
     tensors.weights.push_back(slot.parameter);
@@ -44,11 +50,11 @@ void Optimizer::step() {
   }
   if (tensors.weights.empty()) return;
   if (plan_.rule != UpdateRule::sgd) {
-    kernels::adam_step(tensors, rate_, plan_.momentum, plan_.decay, plan_.rule != UpdateRule::adam);
+    kernels::adam_step(tensors, rate, plan_.momentum, plan_.decay, plan_.rule != UpdateRule::adam);
     return;
   }
   if (plan_.momentum == 0) tensors.momenta.clear();
-  at::_fused_sgd_(tensors.weights, tensors.gradients, tensors.momenta, plan_.decay, plan_.momentum, rate_,
+  at::_fused_sgd_(tensors.weights, tensors.gradients, tensors.momenta, plan_.decay, plan_.momentum, rate,
                   /*dampening=*/0, /*nesterov=*/false, /*maximize=*/false, /*is_first_step=*/false);
 }
 

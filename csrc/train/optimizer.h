@@ -23,8 +23,10 @@ class Optimizer {
   struct Slot {
     std::string name;
     at::Tensor parameter, momentum, variance, steps;
-    bool muon = false;
+    bool muon = false, in_backbone = false;
   };
+
+  void step(bool in_backbone, const at::Tensor& rate);
 
   std::vector<Slot> slots_;
   OptimizerPlan plan_;

@@ -32,6 +32,7 @@ struct OptimizerPlan {
   double momentum;
   double decay;           // weight_decay, or l2
   double muon_share = 0;  // of the rate
+  double backbone_share = 1;  // likewise, for the tensors under "backbone."
 };
 
 enum class ScheduleShape : uint8_t { onecycle, cosine, constant };
@@ -61,6 +62,7 @@ struct TrainingPlan {
 // How long a run is.
 struct Length {
   int64_t epochs, steps;
+  int64_t variants = 0;  // that there is time for
 };
 
 }  // namespace imgnet

@@ -11,6 +11,7 @@
 #include "models/registry.h"
 #include "tasks/recall.h"
 #include "train/rules.h"
+#include "train/detection_rules.h"
 
 namespace imgnet {
 namespace {
@@ -58,13 +59,17 @@ std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallbac
 
 Augmentation augmentation_of(const Options& options) {
   return {options["flip"], options["turn"],   options["shift"],
-          options["zoom"], options["jitter"], options["seed"]};
+          options["zoom"], options["jitter"], options["seed"], options["variants"], kind_of(options).finds_several.has_value()};
 }
 
 Planner::Planner(const Options& given, const Dataset& found, ProcessGroup processes)
     : task_(&task_of(found)), processes_(std::move(processes)), options_(given) {
   agree();
-  options_ = over_recipe(options_, *task_);
+  given_ = options_;
+  const bool counted = options_.given().contains("max_objects") && options_["max_objects"] != "auto";
+  options_ = over_recipe(options_, counted ? task_named(found.task, options_["max_objects"] > 1) : usual_task(found));
+  task_ = &task_named(found.task, kind_of(options_).finds_several.has_value());
+  settle("max_objects", kind_of(options_).finds_several ? rules::max_objects(found) : 1);
   options_.set("task", task_->name());
   options_.set("device", choose_device(options_.text("device")).str());
   options_.set("threads", thread_count(options_.integer("threads")));
@@ -101,7 +106,22 @@ std::optional<std::string> Planner::starting_weights() const {
   return options_["weights"] == "none" ? std::nullopt : std::optional(options_.text("weights"));
 }
 
-void Planner::adopt(const Pretrained& pretrained) {
+// A detector that was only the default gives way to the one that the weights are for.
+void Planner::follow_weights(const std::string& model, const Dataset& found) {
+  const ModelKind& usual = kind_of(options_);
+  if (given_.given().contains("model") || usual.backbone.empty() || usual.backbone == model) return;
+  for (const auto& [name, kind] : model_kinds()) {
+    const bool alike = kind.finds_several.has_value() == usual.finds_several.has_value();
+    if (kind.tasks != usual.tasks || (name != model && !(alike && kind.backbone == model))) continue;
+    Options chosen = given_;
+    chosen.set("model", name);
+    *this = Planner(chosen, found, processes_);
+    return;
+  }
+}
+
+void Planner::adopt(const Pretrained& pretrained, const Dataset& found) {
+  follow_weights(pretrained.architecture["model"], found);
   Json implied = pretrained.architecture;
   const bool only_backbone = implied["model"] == kind_of(options_).backbone;
   if (only_backbone) implied.erase("model");
@@ -111,7 +131,7 @@ void Planner::adopt(const Pretrained& pretrained) {
     implied["size"] = {shape.height, shape.width};
   // These suit the data, not the weights.
   if (implied.contains("views")) implied["views"] = options_.given().value("views", "auto");
-  for (const char* const name : {"head", "exemplars"}) implied.erase(name);
+  for (const char* const name : {"head", "exemplars", "max_objects"}) implied.erase(name);
   if (only_backbone || options_["head"] == "linear" || options_.given().value("partner", "") == "none")
     implied.erase("partner");
   if (only_backbone) implied.erase("views");
@@ -185,9 +205,9 @@ PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& f
   const std::string size = options_.text("size");
   const ModelKind& kind = kind_of(options_);
   const ImageShape shape =
-      size == "auto"
-          ? rules::input_shape(found, is_open("model") ? kind_named(kind.stronger) : kind, fallback)
-          : ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))};
+      size != "auto" ? ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))}
+      : kind.finds_several ? rules::detector_shape(found, kind, detector_seconds(), fallback)
+          : rules::input_shape(found, is_open("model") ? kind_named(kind.stronger) : kind, fallback);
   const Json& range = options_["pixel_range"];
   if (range != "auto" && (range.size() != 2 || range[0] > range[1]))
     throw UsageError("pixel_range is two numbers, LOW,HIGH, not {}.", to_text(range));
@@ -232,6 +252,8 @@ void Planner::plan_model(Dataset& decoded) {
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));
   settle("validate_every", rules::validate_every(decoded));
+  if (const auto cost = kind_of(options_).finds_several) plan_detector(decoded, *cost);
+  settle("variants", 0);
   if (!fits_head()) {
     if (options_["epochs"] == "auto") options_.set("epochs", rules::epochs(decoded, task_->defaults()));
     settle("lr", rules::usual_rate);
@@ -239,6 +261,23 @@ void Planner::plan_model(Dataset& decoded) {
     settle("head_images", 0);
   }
   agree();
+}
+
+// A GPU can afford the most of everything.
+double Planner::detector_seconds() const {
+  constexpr double gpu_speedup = 20;
+  return (options_["time"] > 0 ? options_.number("time") : rules::usual_detector_seconds) *
+         (placement().device.is_cpu() ? 1 : gpu_speedup);
+}
+
+int64_t Planner::map_cache_bytes() const { return rules::map_cache_bytes() / processes_.size(); }
+
+void Planner::plan_detector(const Dataset& decoded, const DetectorCost& cost) {
+  const bool caches = cost.frozen > 0 && placement().device.is_cpu() &&
+                      options_["freeze"] >= built_in_recipe(kind_of(options_).recipe)["freeze"];
+  if (options_["variants"] == "auto") open_.insert("variants");
+  settle("variants", caches ? rules::variants(decoded, cost, detector_seconds(), map_cache_bytes()) : 0);
+  settle("epochs", rules::detector_epochs(decoded, cost, detector_seconds(), options_["variants"]));
 }
 
 bool Planner::climbs_high() const { return options_["time"] > 0 || !placement().device.is_cpu(); }
@@ -324,6 +363,7 @@ std::optional<double> Planner::time_limit() const {
 void Planner::set_length(Length length) {
   options_.set("epochs", length.epochs);
   options_.set("steps", length.steps);
+  if (is_open("variants")) options_.set("variants", length.variants);
   agree();
 }
 
@@ -337,7 +377,7 @@ TrainingPlan Planner::training() const {
       .loss = {options_["loss"] == "mse", options_["label_smoothing"], options_["balance"]},
       .optimizer = {choice_of<UpdateRule>(options_, "optimizer"), options_["momentum"],
                     options_[options_.applies("weight_decay") ? "weight_decay" : "l2"],
-                    options_.number("muon_lr") / rates.front()},
+                    options_.number("muon_lr") / rates.front(), options_["backbone_lr"]},
       .schedule = {rates,
                    lr.is_array() ? ScheduleShape::constant : choice_of<ScheduleShape>(options_, "schedule"),
                    options_["warmup"],

@@ -6,6 +6,7 @@
 #include "data/splits.h"
 #include "store/pretrained.h"
 #include "train/plan.h"
+#include "models/registry.h"
 
 namespace imgnet {
 
@@ -21,12 +22,13 @@ class Planner {
  public:
   Planner(const Options& given, const Dataset& found, ProcessGroup processes = {});
 
+  const Task& task() const { return *task_; }
   Placement placement() const;
   int threads() const;
   // A path or a hub name; none to start from scratch.
   std::optional<std::string> starting_weights() const;
   // Takes over the options that follow from those weights.
-  void adopt(const Pretrained& pretrained);
+  void adopt(const Pretrained& pretrained, const Dataset& found);
 
   // Throws for whatever can be seen to fail without the images.
   InputPlan plan_input(const Dataset& found, const Pretrained* pretrained, const FallbackDecoder& fallback);
@@ -48,6 +50,7 @@ class Planner {
   void allow_augmentation(const std::string& views);
 
   ModelPlan model() const;
+  int64_t map_cache_bytes() const;
   Precision plan_precision(const Model& model);
   // Decides whether to fine-tune, given the head's score on that many images. With a time limit the length
   // may stay open.
@@ -66,13 +69,16 @@ class Planner {
  private:
   void settle(const std::string& name, const Json& value);
   void agree();
+  void follow_weights(const std::string& model, const Dataset& found);
+  double detector_seconds() const;
+  void plan_detector(const Dataset& decoded, const DetectorCost& cost);
   void check_combination(const Dataset& found) const;
   void check_memory(const Model& model, ImageShape shape, const Dataset& found) const;
   void note_limits(Dataset& decoded) const;
 
   const Task* task_;
   ProcessGroup processes_;
-  Options options_;
+  Options options_, given_;
   std::set<std::string> open_;
 };
 

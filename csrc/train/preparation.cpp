@@ -30,7 +30,7 @@ void check_same_data(const Dataset& dataset, const ProcessGroup& processes) {
 Dataset prepare_data(Dataset found, Planner& planner, const std::optional<Pretrained>& pretrained,
                      const std::optional<Resumption>& resumed, const FallbackDecoder& fallback,
                      Observer& observer) {
-  const Task& task = task_of(found);
+  const Task& task = planner.task();
   const InputPlan input = planner.plan_input(found, pretrained ? &*pretrained : nullptr, fallback);
   const std::vector<std::string>& classes =
       input.classes.empty() && resumed ? resumed->position().classes : input.classes;
@@ -47,7 +47,7 @@ Dataset prepare_data(Dataset found, Planner& planner, const std::optional<Pretra
   make_splits(dataset, planner.plan_splits(dataset));
   if (resumed) {
     dataset.skipped.resize(unread);
-    resumed->restore(dataset);
+    resumed->restore(dataset, task);
   }
   for (std::string& warning : task.warnings(dataset)) dataset.warn(std::move(warning));
   check_same_data(dataset, planner.placement().processes);

@@ -52,10 +52,10 @@ Resumption::Resumption(const RunFolder* folder, const ProcessGroup& processes)
   nlohmann::json::parse(processes.broadcast(nlohmann::json(position_).dump())).get_to(position_);
 }
 
-void Resumption::restore(Dataset& dataset) const {
+void Resumption::restore(Dataset& dataset, const Task& task) const {
   std::string splits;
   if (folder_ != nullptr) {
-    const Targets targets = task_of(dataset).targets(dataset);
+    const Targets targets = task.targets(dataset);
     const std::string found = fingerprint(dataset, targets);
     const auto differs = [&] {
       return hash_in(fingerprint(dataset, targets)) != hash_in(position_.data_digest);

@@ -3,6 +3,7 @@
 #include "machine/process_group.h"
 #include "train/checkpoint.h"
 #include "train/run_folder.h"
+#include "tasks/task.h"
 
 namespace imgnet {
 
@@ -15,7 +16,7 @@ class Resumption {
 
   const Position& position() const { return position_; }
   // Gives newly split data the run's own splits and warnings. Throws if it is not that run's data.
-  void restore(Dataset& dataset) const;
+  void restore(Dataset& dataset, const Task& task) const;
 
  private:
   const RunFolder* folder_;

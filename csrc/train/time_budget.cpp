@@ -5,6 +5,7 @@
 
 #include "models/views.h"
 #include "train/trainer.h"
+#include "train/detection_rules.h"
 
 namespace imgnet {
 
@@ -31,10 +32,14 @@ Length length_that_fits(double seconds, const TrainedModel& trained, const Datas
   const double calibrating = plan.calibrate ? trained.task->calibration_cost(decoded) : 0;
   const double scored_once =
       untrained + calibrating + (views + 1) * images(Split::val) + views * images(Split::test);
-  const double left =
-      0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model);
-  const double between_epochs =
-      pace.scoring * images(Split::val) / static_cast<double>(plan.validate_every) + seconds_to_save(model);
+  double left = 0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model) -
+                pace.uncached_scoring * (images(Split::val) + images(Split::test));
+  const double a_variant = pace.uncached_step * static_cast<double>(pace.steps_an_epoch);
+  const int64_t variants = std::min(plan.augmentation.variants,
+      std::lround(std::clamp(rules::share_for_frozen_maps * left / (a_variant + 1e-3), 1.0, 1e6)));
+  left = std::max(left - a_variant * static_cast<double>(variants), left * pace.step / (pace.step + pace.uncached_step));
+  const double saving = plan.keep_best ? seconds_to_save(model) : std::min(seconds_to_save(model), 0.1);
+  const double between_epochs = pace.scoring * images(Split::val) / static_cast<double>(plan.validate_every) + saving;
   const auto steps_an_epoch = static_cast<double>(pace.steps_an_epoch);
   const double most = Options::declarations()["epochs"]["max"].get<double>() * steps_an_epoch;
   const double steps =
@@ -42,7 +47,7 @@ Length length_that_fits(double seconds, const TrainedModel& trained, const Datas
   if (steps < 1 && !plan.fitted_head)
     observer.message("note: reading and scoring the images leave no time to train; raise time");
   const double taken = std::max(steps, plan.fitted_head ? 0.0 : 1.0);
-  return {std::lround(std::ceil(taken / steps_an_epoch)), std::lround(taken)};
+  return {std::lround(std::ceil(taken / steps_an_epoch)), std::lround(taken), variants};
 }
 
 }  // namespace imgnet

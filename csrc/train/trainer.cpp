@@ -50,7 +50,7 @@ Trainer::Trainer(const TrainedModel& trained, const Dataset& dataset, const Trai
       kept_weights_(model_.state()) {
   // What training cannot change needs no copy.
   for (auto& [name, tensor] : kept_weights_) {
-    if (plan.schedule.epochs > 0 && (tensor.requires_grad() || model_.readout() == nullptr))
+    if (plan.schedule.epochs > 0 && (tensor.requires_grad() || model_.may_change(name)))
       tensor = tensor.detach().clone();
   }
   if (folder != nullptr) position_.data_digest = fingerprint(dataset, trained.task->targets(dataset));
@@ -95,27 +95,36 @@ void Trainer::follow_leader(const NamedTensors& tensors) const {
 
 Pace Trainer::measure_pace(double seconds) {
   const Pass pass = training_pass(1);
+  int64_t next = 0;
+  int64_t cycle = std::max<int64_t>(1, pass.steps() - 1);
   const auto seconds_a_step = [&](double at_least, int64_t fewest) {
     const Stopwatch stopwatch;
     int64_t steps = 0;
     for (; steps < fewest || processes_.any(stopwatch.seconds() < at_least); ++steps) {
       observer_.throw_if_stopped();
-      train_step(pass, 1, steps % std::max<int64_t>(1, pass.steps() - 1));
+      train_step(pass, 1, next++ % cycle);
     }
     totals_.loss_sum.item<double>();  // waits for a GPU
     return stopwatch.seconds() / static_cast<double>(steps);
   };
   model_.train();
   seconds_a_step(0, device_.is_cpu() ? 1 : 4);  // the first steps also take memory and choose kernels
-  const double step = seconds_a_step(seconds, 2);
+  const bool caches = plan_.augmentation.variants > 0;
+  const double first_step = caches ? seconds_a_step(0, std::clamp<int64_t>(cycle - 1, 1, 4)) : 0;
+  if (caches) cycle = std::min(cycle, next);
+  const double step = seconds_a_step(caches ? seconds / 2 : seconds, 2);
 
   const int64_t batch_size = scoring_batch_size(trained_.preprocessing.shape, device_);
   const Pass sample =
       loader_.in_order(training_sample(dataset_, plan_.seed, 2 * processes_.size() * batch_size), batch_size);
-  single_view_outputs(trained_, sample, observer_).cpu();
-  const Stopwatch stopwatch;
-  single_view_outputs(trained_, sample, observer_).cpu();
-  return {step, stopwatch.seconds() / static_cast<double>(sample.size()), pass.steps()};
+  const auto seconds_an_image = [&] {
+    const Stopwatch stopwatch;
+    single_view_outputs(trained_, sample, observer_).cpu();
+    return stopwatch.seconds() / static_cast<double>(sample.size());
+  };
+  const double first_scoring = seconds_an_image();
+  const double scoring = seconds_an_image();
+  return {step, scoring, pass.steps(), std::max(0.0, first_step - step), caches ? std::max(0.0, first_scoring - scoring) : 0};
 }
 
 Metrics Trainer::measure(const at::Tensor& outputs, const Pass& pass) const {
@@ -189,14 +198,23 @@ void Trainer::record(const EpochRecord& epoch, const at::Tensor& val_outputs) {
     kept_val_outputs_ = val_outputs;
   }
   position_.history.push_back(epoch);
-  // The checkpoint comes first: a model file without one marks a run that cannot be resumed.
-  save_checkpoint();
-  if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), trained_);
+  // Large files are not written after every short epoch.
+  constexpr double quick_save = 0.1;
+  constexpr double training_for_each_save = 30;
+  const bool soon_outdone = !plan_.keep_best && epoch.epoch > 1 && epoch.epoch < schedule_.epochs();
+  if (!soon_outdone || seconds_to_save_ < quick_save ||
+      since_checkpoint_.seconds() > training_for_each_save * seconds_to_save_) {
+    const Stopwatch stopwatch;
+    // The checkpoint comes first: a model file without one marks a run that cannot be resumed.
+    save_checkpoint();
+    if (folder_ != nullptr && keep) write_model_file(folder_->model_file(), trained_);
+    seconds_to_save_ = stopwatch.seconds();
+  }
   if (folder_ != nullptr) {
     folder_->write_history(position_.history);
     observer_.history_written(folder_->path());
   }
-  observer_.message(describe(epoch, schedule_.epochs()));
+  observer_.message(describe(position_.history, schedule_.epochs()));
   if (epochs_at_chance() == 3) {
     observer_.message(
         "note: for three epochs the net has scored exactly at chance; "

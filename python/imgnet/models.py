@@ -118,7 +118,7 @@ class _SingleObjectDetector(Network):
 
 
 class Detector(_SingleObjectDetector):
-    """The net of the `detect` recipe."""
+    """The net of the `detect-one` recipe."""
 
     name = "detector"
 

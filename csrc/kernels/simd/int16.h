@@ -27,6 +27,11 @@ IMGNET_INLINE void store(int16_t* target, Floats<> vector) {
   __builtin_memcpy(target, &rounded, sizeof(rounded));
 }
 
+IMGNET_INLINE void store_in_lanes(int16_t* target, Floats<> vector, int64_t row) {
+  const Ints values = Ints(vector + rounding_offset) & 0xffff;
+  store(target, row == 0 ? values : Ints(load(reinterpret_cast<const float*>(target))) | values << 16);
+}
+
 IMGNET_INLINE Ints multiply_add(Ints sum, const int16_t* left, Floats<> right) {
   int32_t pair = 0;
   __builtin_memcpy(&pair, left, sizeof(pair));

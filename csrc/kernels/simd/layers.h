@@ -98,12 +98,30 @@ struct DenseProduct {
   int64_t result_stride;
 };
 
+// A matrix of `depth` rows that pack_columns has packed.
+struct PackedColumns {
+  const float *panels, *scales;
+  int64_t columns;
+};
+
+// result = left transposed x right, or result += that.
+struct TransposedProduct {
+  PackedColumns left, right;
+  int64_t depth;
+  float* result;
+  int64_t result_stride;
+  bool accumulate;
+};
+
 // For one type of operand. With the depth rounded up to whole vectors, a panel takes the room of depth x
 // panel_width / per_lane floats, and the scratch that of (rows + 1) x (depth + 2 lanes) at most.
 struct DenseKernels {
   int64_t lanes, panel_width, per_lane;
   void (*pack_panel)(const DenseRows&, float* panel, float* scales, float* scratch);
+  void (*pack_columns)(const DenseRows&, float* panels, float* scales);
   void (*multiply)(const DenseProduct&, float* scratch);
+  void (*multiply_transposed)(const TransposedProduct&);
+  void (*softmax_backward)(float* scores, float* gradients, int64_t count, float factor);
 };
 
 }  // namespace imgnet::simd

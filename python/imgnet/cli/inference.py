@@ -39,6 +39,9 @@ def predict(
             "--probabilities", help="Add every class's probability; with --like, give a probability."
         ),
     ] = False,
+    count: Annotated[
+        bool, typer.Option("--count", help="Print how many objects of each class a detector finds.")
+    ] = False,
     like: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Print CSV with the ids, order and columns of that sample."),
@@ -57,6 +60,8 @@ def predict(
     """Label images or video frames. An unreadable file keeps its row, and makes the exit status 1."""
     if as_json + as_csv + spell + (like is not None) > 1:
         raise UsageError("choose one of --json, --csv, --like and --spell.")
+    if count and (spell or like):
+        raise UsageError("choose one of --count, --like and --spell.")
     from imgnet.predicting.video import is_video
 
     videos = [path for path in paths if is_video(path)]
@@ -70,7 +75,7 @@ def predict(
 
     model = imgnet.load(run, **options)
     rows = core.RowFormat(
-        model.engine, "json" if as_json else "csv" if as_csv else "text", probabilities, bool(videos)
+        model.engine, "json" if as_json else "csv" if as_csv else "text", probabilities, count, bool(videos)
     )
     images = [path for path in paths if not is_video(path)]
     copies = None if draw is None else Copies(draw)

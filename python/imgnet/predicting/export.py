@@ -14,7 +14,8 @@ from imgnet import _base
 from imgnet._native import core
 from imgnet.errors import ImgnetError
 from imgnet.own_files import check_replaceable, start_of
-from imgnet.predicting.tasks import TASKS, Task
+from imgnet.predicting.suppression import append_suppression
+from imgnet.predicting.tasks import Task, task_of
 from imgnet.twins.pretrained import fix_position_embeddings
 
 OPSET = 18
@@ -42,7 +43,7 @@ def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
     check_replaceable(path, "an ONNX file", _is_export)
     shape = [engine.preprocessing[side] for side in ("channels", "height", "width")]
     fix_position_embeddings(net, *shape[1:])
-    program = _trace(net, TASKS[engine.task], shape)
+    program = _trace(net, task_of(engine), shape)
     program.model.metadata_props.update(
         classes=json.dumps(engine.classes),
         preprocessing=json.dumps(engine.preprocessing),
@@ -51,6 +52,8 @@ def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
         architecture=json.dumps(engine.architecture),
     )
     proto = program.model_proto
+    if task_of(engine).suppresses:
+        append_suppression(proto.graph, engine.architecture["max_objects"], engine.threshold)
     # The exporter notes each node's source file, and so the paths of this machine.
     for part in (
         proto.graph,

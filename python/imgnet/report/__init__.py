@@ -14,6 +14,7 @@ from imgnet.data.images import NO_RANGE, StrPath
 from imgnet.errors import ImgnetError
 from imgnet.own_files import check_replaceable, start_of
 from imgnet.predicting.model import Model, load
+from imgnet.predicting.tasks import task_of
 from imgnet.report import charts, reading
 from imgnet.report.class_counts import ClassCounts
 from imgnet.report.galleries import Galleries
@@ -45,6 +46,9 @@ def write_report_of(
     class_counts = ClassCounts(folder)
     album = Album(source, class_counts.root, config.get("pixel_range", NO_RANGE))
     split, scored = read_scored(folder, model, album)
+    # A detector of several objects has a row for each, and the core has scored them.
+    several = "classes" in metrics.get(split, {}) or (model is not None and task_of(model.engine).suppresses)
+    objects, scored = (scored, []) if several else ([], scored)
     scores = (
         Scores(scored, class_counts.classes, metrics.get("independent", {}).get(split)) if scored else None
     )
@@ -59,9 +63,11 @@ def write_report_of(
         scores=scores,
         class_counts=class_counts,
         findings=reading.findings(history, config, metrics, scores),
-        curves=charts.curves(history, metrics.get("epoch")),
+        curves=charts.curves(history, metrics.get("epoch"), several),
+        several=several,
+        class_curves=charts.class_curves(metrics.get(split, {}).get("classes", {})),
         calibration=scores and charts.calibration(scores.bins),
-        galleries=Galleries(album, class_counts, scores, suspects, model, config),
+        galleries=Galleries(album, class_counts, scores, suspects, objects, model, config),
         much_stricter="val" in metrics and core.is_much_stricter(metrics["val"]),
         has_suspects=suspects is not None,
         precision_recall=[

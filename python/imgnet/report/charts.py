@@ -22,11 +22,14 @@ class Chart:
     mark: float | None
 
 
-def curves(history: list[dict[str, Any]], kept: int | None) -> list[Chart]:
+def curves(history: list[dict[str, Any]], kept: int | None, several_objects: bool = False) -> list[Chart]:
     charts = []
     # An untrained net's scores would squeeze the rest into a corner.
     rows = history[1:] if len(history) > 3 and kept != 0 else history
-    for measure, title in {"accuracy": "Accuracy", "loss": "Loss", "mean_iou": "Mean IoU"}.items():
+    titles = {"accuracy": "Accuracy", "loss": "Loss", "mean_iou": "Mean IoU"}
+    if several_objects:
+        titles = {"map50": "mAP@0.5", "map50_95": "mAP@0.5:0.95"}
+    for measure, title in titles.items():
         lines = {
             name: [
                 (row["epoch"], value) for row in rows if (value := row.get(f"{split}_{measure}")) is not None
@@ -46,6 +49,16 @@ def calibration(bins: list[Bin]) -> Chart:
 def precision_recall(name: str, points: dict[str, Any]) -> Chart:
     lines = {"chosen": [tuple(points["chosen"])], "curve": [tuple(point) for point in points["curve"]]}
     return _chart(f"Precision: {name if len(name) <= 18 else name[:17] + '…'}", "recall", lines, percent=True)
+
+
+def class_curves(classes: dict[str, Any], most: int = 12) -> list[Chart]:
+    """Of a detector's weakest classes."""
+    charts = []
+    for name, own in sorted(classes.items(), key=lambda entry: entry[1]["ap50"])[:most]:
+        precisions = own["precision_by_recall"]
+        curve = [(i / (len(precisions) - 1), precision) for i, precision in enumerate(precisions)]
+        charts.append(precision_recall(name, {"curve": curve, "chosen": (own["recall"], own["precision"])}))
+    return charts
 
 
 def _chart(

@@ -11,12 +11,12 @@ import torch
 
 from imgnet._native import core
 from imgnet.predicting.model import Model
-from imgnet.predicting.tasks import TASKS
+from imgnet.predicting.tasks import task_of
 from imgnet.progress import Reporter
 from imgnet.report.class_counts import ClassCounts
 from imgnet.report.heat import heat_maps, overlay
 from imgnet.report.pictures import Album, data_url
-from imgnet.report.scores import ClassScore, Scored, Scores
+from imgnet.report.scores import ClassScore, Scored, Scores, worst_objects
 
 SIDE = 128
 MISTAKES, HEATED, EACH_CLASS, CLASSES = 18, 6, 6, 100
@@ -39,6 +39,7 @@ class Galleries:
         class_counts: ClassCounts,
         scores: Scores | None,
         suspects: list[Scored] | None,
+        objects: list[Scored],
         model: Model | None,
         config: dict[str, Any],
     ) -> None:
@@ -48,6 +49,7 @@ class Galleries:
         budget = int(min(THUMBNAILS, max(24, FILE_BYTES / statistics.fmean(sizes or [1]))))
         self.batch = self._augmented(class_counts.examples[: budget // 4], config)
 
+        self.misses, self.false_alarms = (self._large_tiles(rows) for rows in worst_objects(objects))
         rows = sorted(scores.rows if scores else [], key=lambda row: -row.confidence)
         mistakes = [row for row in rows if not row.right]
         suspects = (mistakes if suspects is None else suspects)[: min(MISTAKES, budget // 3)]
@@ -61,12 +63,16 @@ class Galleries:
 
         self.heated: list[Tile] = []
         typical = [right[i] for i in range(HEATED) for _, right, _ in reversed(by_class) if i < len(right)]
-        if model is not None and TASKS[model.task].has_heat_maps and rows:
+        if model is not None and task_of(model.engine).has_heat_maps and rows:
             with suppress(RuntimeError):  # a custom module need not have a gradient for its input
                 self.heated = self._heated([*typical[: HEATED - len(mistakes[:2])], *mistakes[:2]], model)
 
-    def _read(self, rows: list[Scored]) -> None:
-        pixels, sizes = self._album.read(list(dict.fromkeys(row.path for row in rows)), (3, SIDE, SIDE))
+    def _large_tiles(self, rows: list[Scored]) -> list[Tile]:
+        self._read(rows, 2 * SIDE)
+        return self._tiles(rows)
+
+    def _read(self, rows: list[Scored], side: int = SIDE) -> None:
+        pixels, sizes = self._album.read(list(dict.fromkeys(row.path for row in rows)), (3, side, side))
         for image, (path, (width, height)) in zip(pixels, sizes.items(), strict=True):
             self._thumbnails[path] = data_url(image), width / height
 

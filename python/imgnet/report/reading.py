@@ -15,7 +15,7 @@ def findings(
     history: History, config: dict[str, Any], metrics: dict[str, Any], scores: Scores | None
 ) -> list[str]:
     found = [] if metrics else ["This run has not finished. To continue it, train again with --resume."]
-    if "tags" in metrics.get("val", {}) | metrics.get("test", {}):
+    if {"tags", "classes"} & (metrics.get("val", {}) | metrics.get("test", {})).keys():
         return found  # the rest is about classes that exclude each other
     if scores is None:
         return [

@@ -1,6 +1,7 @@
 """What a run's predictions on held-out images add up to."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -103,6 +104,22 @@ def read_scored(run: Path, model: Model | None, album: Album) -> tuple[str, list
         for row, found in results
         if isinstance(found, Prediction)
     ]
+
+
+def worst_objects(rows: list[Scored], count: int = 12) -> tuple[list[Scored], list[Scored]]:
+    """The largest misses and the surest false alarms, of one in each image."""
+
+    def area(row: Scored) -> float:
+        x0, y0, x1, y1 = row.true_box or [0] * 4
+        return (x1 - x0) * (y1 - y0)
+
+    def worst(some: list[Scored], badness: Callable[[Scored], float]) -> list[Scored]:
+        by_image = {row.path: row for row in sorted(some, key=badness)}
+        return sorted(by_image.values(), key=badness, reverse=True)[:count]
+
+    misses = [row for row in rows if row.true_box and not row.box]
+    false_alarms = [row for row in rows if row.box and not row.true_box]
+    return worst(misses, area), worst(false_alarms, lambda row: row.confidence)
 
 
 def read_suspects(run: Path) -> list[Scored] | None:

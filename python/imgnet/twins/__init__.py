@@ -9,6 +9,7 @@ from imgnet.twins.convnet import ConvNet
 from imgnet.twins.detectors import BoxNet, Detector
 from imgnet.twins.fastnet import FastNet
 from imgnet.twins.mlp import MLP
+from imgnet.twins.multi_object_detector import MultiDetector, VideoDetector
 from imgnet.twins.pretrained import TIMM_NAMES, from_timm
 from imgnet.twins.transfer_net import TransferNet
 from imgnet.twins.vgg import VGG
@@ -21,6 +22,8 @@ TWINS: dict[str, type[nn.Module]] = {
     "vgg": VGG,
     "fastnet": FastNet,
     "detector": Detector,
+    "multi_detector": MultiDetector,
+    "video_detector": VideoDetector,
     "boxnet": BoxNet,
 }
 

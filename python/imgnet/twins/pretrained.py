@@ -107,6 +107,8 @@ class TimmBackbone:
 def fix_position_embeddings(model: nn.Module, height: int, width: int) -> None:
     """Resample them now, for images of that size, upright or turned: not every ONNX runtime could."""
 
+    height, width = getattr(model, "backbone_size", (height, width))
+
     def fix(net: Any) -> None:
         grids = {net.patch_embed.dynamic_feat_size(size) for size in [(height, width), (width, height)]}
         with torch.no_grad():
