@@ -45,7 +45,9 @@ def main() -> None:
     pixels = np.random.default_rng(0).integers(0, 256, (count, size, size, 3), np.uint8)
     with tempfile.TemporaryDirectory() as out:
         data = pixels[:4], [0, 1, 0, 1]
-        imgnet.train(data, model="dinov2", head="linear", size=size, epochs=0, out=out, report=False, verbose=False)
+        imgnet.train(
+            data, model="dinov2", head="linear", size=size, epochs=0, out=out, report=False, verbose=False
+        )
         model = imgnet.load(out, device="cpu")
         model.export(path := Path(out, "model.onnx"))
         works: dict[str, Work] = {}

@@ -24,9 +24,21 @@ def train(python: str, data: Path, out: Path, options: list[str]) -> tuple[float
     return seconds, json.loads((out / "metrics.json").read_bytes())
 
 
+def predicted(run: Path, folder: Path, *options: str) -> list[dict[str, Any]]:
+    _, rows = timed(sys.executable, "-m", "imgnet", "predict", run, folder, "--json", *options)
+    return [json.loads(row) for row in rows.splitlines()]
+
+
 def unfamiliar_share(run: Path, folder: Path) -> float:
-    _, rows = timed(sys.executable, "-m", "imgnet", "predict", run, folder, "--json")
-    return statistics.fmean(not json.loads(row)["familiar"] for row in rows.splitlines())
+    return statistics.fmean(not row["familiar"] for row in predicted(run, folder))
+
+
+def describe_rounding(run: Path, folder: Path) -> str:
+    """What the default arithmetic changes of fp32's answers."""
+    quick, exact = (predicted(run, folder, "--precision", name) for name in ("auto", "fp32"))
+    pairs = list(zip(quick, exact, strict=True))
+    moved = max(abs(a["confidence"] - b["confidence"]) for a, b in pairs)
+    return f"{sum(a['label'] != b['label'] for a, b in pairs)} labels differ from fp32's, and confidences by {moved:.3f}"
 
 
 def wrong_labels_found(data: Path, scratch: Path, options: list[str]) -> float:
@@ -55,6 +67,9 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="one that has another release of imgnet")
     parser.add_argument("--strange", type=Path, metavar="DIR", help="count how many of these are unfamiliar")
     parser.add_argument("--wrong-labels", metavar="SET", help="change labels of that set, and look for them")
+    parser.add_argument(
+        "--rounding", action="store_true", help="compare the test images' answers with fp32's"
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the runs there")
     arguments, options = parser.parse_known_args()
 
@@ -70,6 +85,8 @@ def main() -> None:
             if arguments.strange:
                 own, strange = (unfamiliar_share(run, part) for part in (data / "test", arguments.strange))
                 line += f"; unfamiliar: {own:.1%} of its test images, {strange:.1%} of the others"
+            if arguments.rounding:
+                line += f"; {describe_rounding(run, data / 'test')}"
             print(line, flush=True)
         if results:
             seconds, accuracy = map(statistics.fmean, zip(*results, strict=True))

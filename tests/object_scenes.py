@@ -31,5 +31,3 @@ def write_scenes(folder, seeds, relabel=lambda objects: objects):
         truths.append(relabel(objects))
         (folder / f"{seed}.xml").write_text(voc_text(truths[-1], WIDTH, HEIGHT))
     return [folder / f"{seed}.png" for seed in seeds], truths
-
-

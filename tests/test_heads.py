@@ -49,18 +49,23 @@ def test_cross_validation_foretells_the_score_on_new_images(weights, options):
 
 
 def test_left_out_predictions_are_those_of_a_fit_without_the_image(weights):
-    """With too few images to tune or calibrate by, the usual settings hold, and a refit can be compared."""
+    """With too few images to tune by, the usual settings hold, and a refit can be compared."""
     pixels, labels = tinted(np.arange(18) % 3, 0, strength=15)
     done = imgnet.train((pixels, labels), weights=weights, **SMALL)
     rows = torch.from_numpy(done.model.embed(pixels)).double()
     sharpness = load_file(done.path / "model.safetensors")["readout.sharpness"]
     kernel, targets = torch.exp(sharpness * (rows @ rows.T - 1)), torch.eye(3).double()[labels] - 1 / 3
-    for i, row in enumerate(read_csv(done.path / "predictions.csv")):
+    logits, table = [], read_csv(done.path / "predictions.csv")
+    for i in range(18):
         rest = torch.arange(18) != i
         fitted = torch.linalg.solve(kernel[rest][:, rest] + 0.02 * torch.eye(17), targets[rest])
-        expected = (8 * kernel[i, rest] @ fitted).softmax(0)
-        assert int(row["prediction"]) == expected.argmax()
-        assert float(row["confidence"]) == pytest.approx(expected.max().item(), abs=1e-3)
+        logits.append(kernel[i, rest] @ fitted)
+    assert [int(row["prediction"]) for row in table] == torch.stack(logits).argmax(1).tolist()
+    # Calibration scales them all by one factor.
+    confidences = (torch.linspace(0, 20, 4001)[:, None, None] * torch.stack(logits)).softmax(2).amax(2)
+    assert (confidences - torch.tensor([float(row["confidence"]) for row in table])).abs().amax(
+        1
+    ).min() < 2e-3
 
 
 @pytest.mark.parametrize("options", [{}, {"epochs": 2, "keep": "last"}], ids=["frozen", "tuned"])
@@ -71,7 +76,9 @@ def test_labels_that_mean_nothing_score_as_guessing(weights, options):
     assert val["accuracy"] < 1 / 3 + 2.5 * (0.22 / val["count"]) ** 0.5
 
 
-@pytest.mark.parametrize("options", [{}, {"val_fraction": 0.3}, {"val_fraction": 0.3, "exemplars": 200}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"val_fraction": 0.3}, {"val_fraction": 0.3, "exemplars": 200}], ids=str
+)
 def test_bursts_flatter_the_score_but_not_the_strict_one(hub_weights, options):
     """A burst's images share their colours, and so their label, which nothing else tells."""
     random = np.random.default_rng(0)
@@ -96,7 +103,9 @@ def test_a_group_is_left_out_whole(weights):
         for i in range(30):
             pixels = (colour + random.integers(-40, 40, (8, 8, 3))).astype(np.uint8)
             Image.fromarray(pixels).save(f"data/{group % 2}/g{group}_{i}.png")
-    apart, together = (imgnet.train("data", weights=weights, group=group, **SMALL) for group in ("none", r"g\d+"))
+    apart, together = (
+        imgnet.train("data", weights=weights, group=group, **SMALL) for group in ("none", r"g\d+")
+    )
     assert apart.metrics["val"]["accuracy"] > 0.9 > 0.75 > together.metrics["val"]["accuracy"]
 
 
@@ -153,13 +162,19 @@ def test_a_recall_goal_holds_on_new_images(weights, classes, name):
     found = labels_of(imgnet.load(done.path).predict(data["test"][0]))[data["test"][1] == int(name)]
     assert np.mean(found == int(name)) == pytest.approx(done.metrics["test"]["recall"][name])
     assert done.metrics["test"]["recall"][name] == pytest.approx(0.95, abs=0.035)
-    assert done.metrics["precision_recall"][name]["chosen"][0] == pytest.approx(np.mean(found == int(name)), abs=1e-4)
+    assert done.metrics["precision_recall"][name]["chosen"][0] == pytest.approx(
+        np.mean(found == int(name)), abs=1e-4
+    )
     assert "Precision against recall" in (done.path / "report.html").read_text()
 
 
 @pytest.mark.parametrize(
     ("goal", "message"),
-    [("green=0.9", "the classes are blue, red"), ("red=95", "share up to 1"), (["red=0.9", "blue=0.9"], "one class")],
+    [
+        ("green=0.9", "the classes are blue, red"),
+        ("red=95", "share up to 1"),
+        (["red=0.9", "blue=0.9"], "one class"),
+    ],
 )
 def test_a_recall_goal_that_cannot_be_meant_is_refused(photos, goal, message):
     with pytest.raises(imgnet.UsageError, match=message):

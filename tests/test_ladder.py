@@ -30,7 +30,9 @@ def rungs_of(done):
 
 def specks(count, side):
     """Noise, in which the second class has fine stripes that a smaller copy blurs away."""
-    pixels = np.random.default_rng(0).integers(60, 190, (count, side // 8, side // 8, 3)).repeat(8, 1).repeat(8, 2)
+    pixels = (
+        np.random.default_rng(0).integers(60, 190, (count, side // 8, side // 8, 3)).repeat(8, 1).repeat(8, 2)
+    )
     pixels[1::2, :, ::2] += 12
     pixels[1::2, :, 1::2] -= 12
     return pixels.astype(np.uint8), np.arange(count) % 2
@@ -59,7 +61,9 @@ def test_the_stronger_backbone_is_kept_where_it_gains_and_its_config_repeats_the
     again = imgnet.train("pets", config=done.path / "config.json", **QUIET)
     assert (len(again.metrics["rungs"]), same_weights(done.path, again.path)) == (1, True)
 
-    adapted = imgnet.train(write_colours("three", {"blue": 9, "green": 9, "red": 9}), weights=done.path, **QUIET)
+    adapted = imgnet.train(
+        write_colours("three", {"blue": 9, "green": 9, "red": 9}), weights=done.path, **QUIET
+    )
     assert (adapted.config["partner"], adapted.metrics["val"]["accuracy"]) == ("mobilenetv3", 1)
 
 
@@ -67,7 +71,9 @@ def test_time_buys_more_pixels():
     for i, (image, label) in enumerate(zip(*specks(48, 448), strict=True)):
         Path("data", str(label)).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(f"data/{label}/{i}.png")
-    default, timed = (imgnet.train("data", model="mobilenetv3", **options, **QUIET) for options in ({}, {"time": 900}))
+    default, timed = (
+        imgnet.train("data", model="mobilenetv3", **options, **QUIET) for options in ({}, {"time": 900})
+    )
     assert rungs_of(default) == [("mobilenetv3 at 224x224", True)]
     assert rungs_of(timed)[1] == ("mobilenetv3 at 336x336", True)
     assert timed.model.input_shape == (3, 336, 336)

@@ -127,9 +127,18 @@ def test_machines_with_different_data_are_refused():
 def test_tags_and_several_objects_are_learnt_together(task):
     save_file(settled_timm_model("mobilenetv3_large_100").state_dict(), "start.safetensors")
     files, truths = write_object_scenes(Path("data").resolve(), range(60))
-    options = {"task": task, "weights": Path("start.safetensors").resolve(), "size": 96, "freeze": 0, "epochs": 12}
+    options = {
+        "task": task,
+        "weights": Path("start.safetensors").resolve(),
+        "size": 96,
+        "freeze": 0,
+        "epochs": 12,
+    }
     if task == "tag":
-        rows = (f"{file.name},{';'.join({name for name, _ in own})}\n" for file, own in zip(files, truths, strict=True))
+        rows = (
+            f"{file.name},{';'.join({name for name, _ in own})}\n"
+            for file, own in zip(files, truths, strict=True)
+        )
         Path("data/tags.csv").write_text("file,label\n" + "".join(rows))
         options["epochs"] = 2
     results = finish(start("a", "b", arguments=[Path("data").resolve(), "--out=out", *flags(options)]))

@@ -56,7 +56,8 @@ def test_every_interface_gives_one_answer(name, device):
         table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-5
     )
     exact, on_cpu = (
-        table_of(imgnet.load(trained.path, device=where, precision="fp32").predict(files)) for where in (device, "cpu")
+        table_of(imgnet.load(trained.path, device=where, precision="fp32").predict(files))
+        for where in (device, "cpu")
     )
     np.testing.assert_allclose(on_cpu, exact, atol=1e-4)
 

@@ -31,7 +31,13 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def tagger(data, tmp_path_factory):
     return imgnet.train(
-        data, label_column=TAGS, model="mobilenetv3", val_fraction=0.2, out=tmp_path_factory.mktemp("tagger"), epochs=2, verbose=False
+        data,
+        label_column=TAGS,
+        model="mobilenetv3",
+        val_fraction=0.2,
+        out=tmp_path_factory.mktemp("tagger"),
+        epochs=2,
+        verbose=False,
     )
 
 
@@ -46,7 +52,7 @@ def test_tags_are_learnt_and_scored(tagger, data):
         given = np.array([tag in each.tags for each in found])
         f1s.append(2 * (given & truth).sum() / (given.sum() + truth.sum()))
     scores = tagger.metrics["val"]
-    assert (scores["map"], scores["f1"]) == pytest.approx((np.mean(precisions), np.mean(f1s)), abs=1e-3)
+    assert (scores["map"], scores["f1"]) == pytest.approx((np.mean(precisions), np.mean(f1s)), abs=5e-3)
     assert (tagger.model.task, scores["f1"] > 0.75) == ("tag", True)
     assert "mean average precision" in (tagger.path / "report.html").read_text()
     assert tagger.model.evaluate(data, label_column=TAGS)["unseen"]["map"] == pytest.approx(

@@ -26,7 +26,9 @@ def weights(tmp_path_factory):
 def changed(first, second):
     a, b = load_file(first), load_file(second)
     b = {name.removeprefix("backbone."): tensor for name, tensor in b.items()}
-    return {name for name in a.keys() & b if a[name].shape != b[name].shape or not torch.equal(a[name], b[name])}
+    return {
+        name for name in a.keys() & b if a[name].shape != b[name].shape or not torch.equal(a[name], b[name])
+    }
 
 
 @pytest.mark.parametrize("head", ["linear", "kernel"])
@@ -159,5 +161,11 @@ def test_another_net_with_the_same_tensors_is_left_to_timm(photos):
     save_file(settled_timm_model("resnetblur18").state_dict(), "model.safetensors")
     config = {"architecture": "resnetblur18", "pretrained_cfg": {"mean": [0.5] * 3, "std": [0.25] * 3}}
     Path("config.json").write_text(json.dumps(config))
-    assert imgnet.train(photos, weights="model.safetensors", epochs=0, **SMALL).config["timm_model"] == "resnetblur18"
-    assert "resnetblur18 runs only in Python" in run(*COMMANDS["binary"], photos, "--weights=model.safetensors").stderr
+    assert (
+        imgnet.train(photos, weights="model.safetensors", epochs=0, **SMALL).config["timm_model"]
+        == "resnetblur18"
+    )
+    assert (
+        "resnetblur18 runs only in Python"
+        in run(*COMMANDS["binary"], photos, "--weights=model.safetensors").stderr
+    )

@@ -23,7 +23,9 @@ def error_of(actual, expected):
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
-@given(rows=st.integers(1, 150), inputs=st.integers(1, 400), outputs=st.integers(1, 40), seed=st.integers(0, 99))
+@given(
+    rows=st.integers(1, 150), inputs=st.integers(1, 400), outputs=st.integers(1, 40), seed=st.integers(0, 99)
+)
 def test_dense_and_its_gradients(precision, instruction_set, rows, inputs, outputs, seed):
     random = torch.Generator().manual_seed(seed)
     shapes = (2, rows, inputs), (4 * outputs, inputs), (4 * outputs,)
@@ -37,7 +39,10 @@ def test_dense_and_its_gradients(precision, instruction_set, rows, inputs, outpu
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
 def test_int16_cannot_overflow(scale, instruction_set):
-    rows = torch.cat([torch.ones(1, 4096), -torch.ones(1, 4096), torch.eye(4096)[:13], torch.zeros(1, 4096)]) * scale
+    rows = (
+        torch.cat([torch.ones(1, 4096), -torch.ones(1, 4096), torch.eye(4096)[:13], torch.zeros(1, 4096)])
+        * scale
+    )
     actual = core.dense(rows, rows / scale, torch.zeros(16), "int16")
     torch.testing.assert_close(actual / scale, rows @ rows.T / scale**2, rtol=2e-3, atol=1e-6)
 
@@ -62,7 +67,10 @@ def pair(hub_weights):
         "head.weight": torch.eye(384),
         "head.bias": torch.zeros(384),
     }
-    ours, theirs = imgnet.models.DinoV2(3, 224, 224, 384), timm.create_model(NAME, num_classes=384, **ANY_SIZE)
+    ours, theirs = (
+        imgnet.models.DinoV2(3, 224, 224, 384),
+        timm.create_model(NAME, num_classes=384, **ANY_SIZE),
+    )
     for model in (ours, theirs):
         model.load_state_dict(weights)
     return ours, theirs
@@ -71,8 +79,12 @@ def pair(hub_weights):
 @pytest.mark.parametrize("size", [(224, 224), (100, 171), (9, 9)], ids=str)
 @torch.no_grad()
 def test_pretrained_features_of_photos(pair, size, shared, device, instruction_set):
-    photos = [torch.from_numpy(imgnet.read_image(file)) for file in sorted(shared.glob("dogscats/*.jpg"))[::400]]
-    images = torch.cat([functional.interpolate(photo.permute(2, 0, 1)[None] / 58 - 2, size) for photo in photos])
+    photos = [
+        torch.from_numpy(imgnet.read_image(file)) for file in sorted(shared.glob("dogscats/*.jpg"))[::400]
+    ]
+    images = torch.cat(
+        [functional.interpolate(photo.permute(2, 0, 1)[None] / 58 - 2, size) for photo in photos]
+    )
     ours, theirs = pair
     actual = ours.to(device).eval()(images.to(device)).cpu()
     torch.testing.assert_close(actual, theirs.cpu().eval()(images), rtol=0, atol=1e-4)
@@ -92,9 +104,17 @@ def test_gradients(pair, device):
 def test_quick_arithmetic_changes_no_label(precision, hub_weights):
     """Two of the classes are alike, so many calls are close."""
     hub_weights(f"timm/{NAME}.lvd142m")
-    done = imgnet.train(write_colours("data", {"a": 4, "b": 4, "blue": 8}), model="dinov2", size=28, device="cpu", report=False)
+    done = imgnet.train(
+        write_colours("data", {"a": 4, "b": 4, "blue": 8}),
+        model="dinov2",
+        size=28,
+        device="cpu",
+        report=False,
+    )
     files = sorted(write_colours("new", {"c": 48, "blue": 4}).rglob("*.*"))
-    exact, quick = (imgnet.load(done.path, device="cpu", precision=name).predict(files) for name in ("fp32", precision))
+    exact, quick = (
+        imgnet.load(done.path, device="cpu", precision=name).predict(files) for name in ("fp32", precision)
+    )
     assert [found.label for found in quick] == [found.label for found in exact]
     moved = np.abs(np.subtract(*([found.confidence for found in each] for each in (exact, quick))))
     assert 0 < moved.max() < (0.005 if precision == "int16" else 0.05)

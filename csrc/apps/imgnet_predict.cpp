@@ -12,7 +12,8 @@ namespace {
 
 int run_prediction(int count, char** words) {
   const Syntax syntax{
-      "usage: imgnet_predict RUN PATH... [--json | --csv | --like FILE] [--probabilities | --count] [OPTIONS]",
+      "usage: imgnet_predict RUN PATH... [--json | --csv | --like FILE] [--probabilities | --count] "
+      "[OPTIONS]",
       "Labels JPEG and PNG files, or folders of them. An unreadable file keeps its row, and makes the exit "
       "status 1.",
       {{"json", "Print one JSON object a line."},
@@ -28,7 +29,8 @@ int run_prediction(int count, char** words) {
   if (flags.count("json") + flags.count("csv") + flags.count("like") > 1)
     throw UsageError("choose one of --json, --csv and --like.");
 
-  if (flags.contains("count") && flags.contains("like")) throw UsageError("choose one of --count and --like.");
+  if (flags.contains("count") && flags.contains("like"))
+    throw UsageError("choose one of --count and --like.");
   const Engine engine(read_model_file(arguments[0]), options);
   const char* const form = flags.contains("json") ? "json" : flags.contains("csv") ? "csv" : "text";
   const PredictionStream stream{

@@ -28,5 +28,3 @@ class Interrupted : public Error {
 };
 
 }  // namespace imgnet
-#include <cstdlib>
-#define KNOB(name, usual) (std::getenv(name) ? std::atof(std::getenv(name)) : (usual))

@@ -2,9 +2,9 @@
 
 #include "bindings/callbacks.h"
 #include "infer/stream.h"
+#include "models/suppression.h"
 #include "train/evaluation.h"
 #include "train/history.h"
-#include "models/suppression.h"
 
 namespace imgnet::bindings {
 namespace {

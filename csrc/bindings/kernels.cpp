@@ -1,5 +1,6 @@
 #include "bindings/bindings.h"
 #include "data/preprocessing.h"
+#include "kernels/attention.h"
 #include "kernels/batch_norm.h"
 #include "kernels/conv_pool_relu.h"
 #include "kernels/convolve.h"
@@ -8,7 +9,6 @@
 #include "kernels/linear.h"
 #include "models/precision.h"
 #include "train/planner.h"
-#include "kernels/attention.h"
 
 namespace imgnet::bindings {
 

@@ -60,7 +60,9 @@ Box carried(const Box& box, const AxisMap& across, const AxisMap& down, int x) {
   const auto [left, right] = across.moved(box[x], box[x + 2]);
   const auto [top, bottom] = down.moved(box[1 - x], box[3 - x]);
   const Box moved{left, top, right, bottom};
-  return !is_empty(box) && area(moved) * std::abs(across.step * down.step) >= least_in_view * area(box) ? moved : Box();
+  return !is_empty(box) && area(moved) * std::abs(across.step * down.step) >= least_in_view * area(box)
+             ? moved
+             : Box();
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ double aspect_ratio(ImageShape shape) {
 double typical_aspect_ratio(const Dataset& dataset, const FallbackDecoder& fallback) {
   const std::vector<ImageShape> shapes = probe_shapes(dataset, 32, fallback);
   double ratio = 1;
-  for (const ImageShape shape : shapes) ratio *= std::pow(aspect_ratio(shape), 1 / static_cast<double>(shapes.size()));
+  for (const ImageShape shape : shapes)
+    ratio *= std::pow(aspect_ratio(shape), 1 / static_cast<double>(shapes.size()));
   return ratio;
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include "base/csv.h"
-#include "base/text.h"
 #include "base/errors.h"
+#include "base/text.h"
 
 namespace imgnet {
 namespace {
@@ -14,9 +14,11 @@ std::string json_line(const Json& row) { return printable(to_text(row), "\x7f") 
 
 }  // namespace
 
-RowFormat::RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool counts, bool frames)
+RowFormat::RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool counts,
+                     bool frames)
     : form_(std::move(form)), task_(trained.task), frames_(frames) {
-  if (counts && !task_->finds_objects()) throw UsageError("--count is for a detector, and this model finds no boxes.");
+  if (counts && !task_->finds_objects())
+    throw UsageError("--count is for a detector, and this model finds no boxes.");
   if (counts && probabilities) throw UsageError("choose one of --count and --probabilities.");
   if (probabilities) classes_ = trained.classes;
   if (counts) counted_ = trained.classes;
@@ -35,7 +37,8 @@ std::string RowFormat::header() const {
   return csv_line(cells);
 }
 
-std::string RowFormat::row(const fs::path& path, const Prediction& prediction, std::optional<int64_t> frame) const {
+std::string RowFormat::row(const fs::path& path, const Prediction& prediction,
+                           std::optional<int64_t> frame) const {
   if (form_ == "json") return json_row(path, prediction, frame);
   if (!counted_.empty()) {
     std::vector<std::string> cells;
@@ -47,11 +50,13 @@ std::string RowFormat::row(const fs::path& path, const Prediction& prediction, s
   if (prediction.objects.empty()) return line(path, frame, cells_of(prediction));
   std::string lines;
   for (const Object& object : prediction.objects)
-    lines += line(path, frame, cells_of({object.label, object.confidence, prediction.probabilities, object.box, {}}));
+    lines += line(path, frame,
+                  cells_of({object.label, object.confidence, prediction.probabilities, object.box, {}}));
   return lines;
 }
 
-std::string RowFormat::line(const fs::path& path, std::optional<int64_t> frame, std::vector<std::string> cells) const {
+std::string RowFormat::line(const fs::path& path, std::optional<int64_t> frame,
+                            std::vector<std::string> cells) const {
   if (frames_) cells.insert(cells.begin(), frame ? std::to_string(*frame) : "");
   cells.insert(cells.begin(), path.native());
   if (form_ == "csv") return csv_line(cells);
@@ -72,7 +77,8 @@ std::vector<std::string> RowFormat::cells_of(const Prediction& prediction) const
 
 Json RowFormat::counts_of(const Prediction& prediction) const {
   Json::object_t counts;
-  for (const std::string& name : counted_) counts.emplace_back(name, std::ranges::count(prediction.objects, name, &Object::label));
+  for (const std::string& name : counted_)
+    counts.emplace_back(name, std::ranges::count(prediction.objects, name, &Object::label));
   return counts;
 }
 

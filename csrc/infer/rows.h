@@ -8,8 +8,10 @@ namespace imgnet {
 // Predictions as lines of text.
 class RowFormat {
  public:
-  // `form` is text, csv or json. With `frames`, CSV and text have a column for a video's frame numbers. They have a row for each object, or with `counts` one for the image, with how many it has of each class.
-  RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool counts, bool frames = false);
+  // `form` is text, csv or json. With `frames`, CSV and text have a column for a video's frame numbers. They
+  // have a row for each object, or with `counts` one for the image, with how many it has of each class.
+  RowFormat(const TrainedModel& trained, std::string form, bool probabilities, bool counts,
+            bool frames = false);
 
   bool shows_probabilities() const { return !classes_.empty(); }
   std::string header() const;

@@ -13,8 +13,8 @@
 namespace imgnet::kernels {
 namespace {
 
-// One head of one image at a time, and a block of its queries at a time. The scores never leave the cache, and are
-// computed again on the way back.
+// One head of one image at a time, and a block of its queries at a time. The scores never leave the cache,
+// and are computed again on the way back.
 class HeadAttention {
  public:
   HeadAttention(const at::Tensor& qkv, int64_t heads)
@@ -45,37 +45,56 @@ class HeadAttention {
   }
 
   void forward(const float* queries, float* output) const {
-    const auto [key_room, value_room, scores, scratch] = scratch_parts(std::array{by_rows_, by_columns_, block_ * padded_, scratch_});
+    const auto [key_room, value_room, scores, scratch] =
+        scratch_parts(std::array{by_rows_, by_columns_, block_ * padded_, scratch_});
     const simd::PackedColumns keys = pack_tokens(queries + width_, factor_, key_room, scratch);
-    const simd::PackedColumns values = pack_columns(kernels_, rows_of(queries + 2 * width_, 0, tokens_), value_room);
+    const simd::PackedColumns values =
+        pack_columns(kernels_, rows_of(queries + 2 * width_, 0, tokens_), value_room);
     for (int64_t first = 0; first < tokens_; first += block_) {
       const int64_t count = std::min(block_, tokens_ - first);
-      kernels_.multiply({rows_of(queries, first, count), keys.panels, padded_, {keys.scales, mask_.data()}, scores, padded_}, scratch);
+      kernels_.multiply({rows_of(queries, first, count),
+                         keys.panels,
+                         padded_,
+                         {keys.scales, mask_.data()},
+                         scores,
+                         padded_},
+                        scratch);
       const simd::DenseRows weights{scores, count, padded_, padded_, RowPrologue::softmax};
-      kernels_.multiply({weights, values.panels, depth_, {values.scales}, output + first * width_, width_}, scratch);
+      kernels_.multiply({weights, values.panels, depth_, {values.scales}, output + first * width_, width_},
+                        scratch);
     }
   }
 
   // `result` is laid out as `queries` is.
   void backward(const float* queries, const float* gradient, float* result) const {
-    const auto [key_room, value_room, column_room, scores, slopes, left, right, scratch] =
-        scratch_parts(std::array{by_rows_, by_rows_, by_columns_, block_ * padded_, block_ * padded_,
-                                 packed_size(kernels_, block_, tokens_), packed_size(kernels_, block_, depth_), scratch_});
+    const auto [key_room, value_room, column_room, scores, slopes, left, right, scratch] = scratch_parts(
+        std::array{by_rows_, by_rows_, by_columns_, block_ * padded_, block_ * padded_,
+                   packed_size(kernels_, block_, tokens_), packed_size(kernels_, block_, depth_), scratch_});
     const simd::PackedColumns keys = pack_tokens(queries + width_, factor_, key_room, scratch);
     const simd::PackedColumns values = pack_tokens(queries + 2 * width_, 1, value_room, scratch);
-    const simd::PackedColumns key_columns = pack_columns(kernels_, rows_of(queries + width_, 0, tokens_), column_room);
+    const simd::PackedColumns key_columns =
+        pack_columns(kernels_, rows_of(queries + width_, 0, tokens_), column_room);
     for (int64_t first = 0; first < tokens_; first += block_) {
       const int64_t count = std::min(block_, tokens_ - first);
       const simd::DenseRows asking = rows_of(queries, first, count);
       const simd::DenseRows arriving{gradient + first * width_, count, depth_, width_};
-      kernels_.multiply({asking, keys.panels, padded_, {keys.scales, mask_.data()}, scores, padded_}, scratch);
+      kernels_.multiply({asking, keys.panels, padded_, {keys.scales, mask_.data()}, scores, padded_},
+                        scratch);
       kernels_.multiply({arriving, values.panels, padded_, {values.scales}, slopes, padded_}, scratch);
-      for (int64_t row = 0; row < count; ++row) kernels_.softmax_backward(scores + row * padded_, slopes + row * padded_, padded_, factor_);
-      kernels_.multiply({{slopes, count, padded_, padded_}, key_columns.panels, depth_, {key_columns.scales}, result + first * 3 * width_, 3 * width_}, scratch);
+      for (int64_t row = 0; row < count; ++row)
+        kernels_.softmax_backward(scores + row * padded_, slopes + row * padded_, padded_, factor_);
+      kernels_.multiply({{slopes, count, padded_, padded_},
+                         key_columns.panels,
+                         depth_,
+                         {key_columns.scales},
+                         result + first * 3 * width_,
+                         3 * width_},
+                        scratch);
       for (const auto& [shares, rows, part] : {std::tuple{slopes, asking, 1}, {scores, arriving, 2}}) {
         simd::PackedColumns by_token = pack_columns(kernels_, {shares, count, padded_, padded_}, left);
         by_token.columns = tokens_;
-        kernels_.multiply_transposed({by_token, pack_columns(kernels_, rows, right), count, result + part * width_, 3 * width_, first > 0});
+        kernels_.multiply_transposed({by_token, pack_columns(kernels_, rows, right), count,
+                                      result + part * width_, 3 * width_, first > 0});
       }
     }
   }
@@ -126,7 +145,8 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
     const at::Tensor result = reusable_empty(qkv.sizes());
     const HeadAttention head(qkv, context->saved_data["heads"].toInt());
     head.for_each_head(qkv.size(0), [&](int64_t queries, int64_t outputs) {
-      head.backward(qkv.const_data_ptr<float>() + queries, gradient.const_data_ptr<float>() + outputs, result.data_ptr<float>() + queries);
+      head.backward(qkv.const_data_ptr<float>() + queries, gradient.const_data_ptr<float>() + outputs,
+                    result.data_ptr<float>() + queries);
     });
     return {result, {}};
   }
@@ -135,9 +155,11 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
 }  // namespace
 
 at::Tensor attention(const at::Tensor& qkv, int64_t heads) {
-  if (dense_kernels_for(qkv, qkv.size(2) / 3 / heads) != nullptr) return AttentionFunction::apply(qkv.contiguous(), heads);
+  if (dense_kernels_for(qkv, qkv.size(2) / 3 / heads) != nullptr)
+    return AttentionFunction::apply(qkv.contiguous(), heads);
   const auto parts = qkv.unflatten(2, {3, heads, -1}).unbind(2);
-  return at::scaled_dot_product_attention(parts[0].transpose(1, 2), parts[1].transpose(1, 2), parts[2].transpose(1, 2))
+  return at::scaled_dot_product_attention(parts[0].transpose(1, 2), parts[1].transpose(1, 2),
+                                          parts[2].transpose(1, 2))
       .transpose(1, 2)
       .flatten(2);
 }

@@ -6,27 +6,33 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/dense_layout.h"
 #include "kernels/dispatch.h"
 #include "kernels/packed_conv.h"
 #include "kernels/shares.h"
-#include "kernels/dense_layout.h"
 
 namespace imgnet::kernels {
 namespace {
 
-// gradient transposed x prologue(rows). A few rows of each are packed at a time, so that they stay in a cache.
-at::Tensor weight_gradient(const simd::DenseKernels& kernels, const at::Tensor& gradient, const at::Tensor& rows, RowPrologue prologue) {
+// gradient transposed x prologue(rows). A few rows of each are packed at a time, so that they stay in a
+// cache.
+at::Tensor weight_gradient(const simd::DenseKernels& kernels, const at::Tensor& gradient,
+                           const at::Tensor& rows, RowPrologue prologue) {
   constexpr int64_t most_rows = 256;
   const int64_t outputs = gradient.size(1);
   const int64_t inputs = rows.size(1);
   const auto share = [&](int64_t begin, int64_t end, float* sum) {
-    const auto [left, right] = scratch_parts(std::array{packed_size(kernels, most_rows, outputs), packed_size(kernels, most_rows, inputs)});
+    const auto [left, right] = scratch_parts(
+        std::array{packed_size(kernels, most_rows, outputs), packed_size(kernels, most_rows, inputs)});
     const int64_t step = at::divup(end - begin, at::divup(end - begin, most_rows));
     for (int64_t first = begin; first < end; first += step) {
       const int64_t count = std::min(step, end - first);
       kernels.multiply_transposed(
-          {pack_columns(kernels, {gradient.const_data_ptr<float>() + first * outputs, count, outputs, outputs}, left),
-           pack_columns(kernels, {rows.const_data_ptr<float>() + first * inputs, count, inputs, inputs, prologue}, right),
+          {pack_columns(kernels,
+                        {gradient.const_data_ptr<float>() + first * outputs, count, outputs, outputs}, left),
+           pack_columns(kernels,
+                        {rows.const_data_ptr<float>() + first * inputs, count, inputs, inputs, prologue},
+                        right),
            count, sum, inputs, first > begin});
     }
   };
@@ -38,8 +44,9 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
   using Context = torch::autograd::AutogradContext;
   using Tensors = torch::autograd::variable_list;
 
-  static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
-                            const std::optional<at::Tensor>& residual, RowPrologue prologue) {
+  static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight,
+                            const at::Tensor& bias, const std::optional<at::Tensor>& residual,
+                            RowPrologue prologue) {
     context->save_for_backward({rows, weight});
     context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed());
     context->saved_data["prologue"] = static_cast<int64_t>(prologue);
@@ -57,12 +64,14 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
     const simd::DenseKernels* const kernels = dense_kernels_for(rows, rows.size(1));
     Tensors results(5);
     if (context->needs_input_grad(0)) {
-      at::Tensor back = kernels != nullptr ? PackedDense(*kernels, saved[1].t()).run(gradient) : gradient.mm(saved[1]);
+      at::Tensor back =
+          kernels != nullptr ? PackedDense(*kernels, saved[1].t()).run(gradient) : gradient.mm(saved[1]);
       if (prologue == RowPrologue::gelu) at::gelu_backward_out(back, back, rows);
       results[0] = back.view(saved[0].sizes());
     }
     if (context->needs_input_grad(1))
-      results[1] = kernels != nullptr ? weight_gradient(*kernels, gradient, rows, prologue) : gradient.t().mm(rows);
+      results[1] =
+          kernels != nullptr ? weight_gradient(*kernels, gradient, rows, prologue) : gradient.t().mm(rows);
     if (context->needs_input_grad(2)) results[2] = gradient.sum(0);
     if (context->saved_data["residual"].toBool()) results[3] = gradients[0];
     return results;
@@ -88,8 +97,10 @@ PackedDense::PackedDense(const simd::DenseKernels& kernels, const at::Tensor& we
   for_each_run(count, count, [&](int64_t begin, int64_t end) {
     const int64_t first = begin * kernels.panel_width;
     if (transposed) {
-      return kernels.pack_columns({source.const_data_ptr<float>() + first, inputs_, std::min(outputs_, end * kernels.panel_width) - first, outputs_},
-                                  panels_.data_ptr<float>() + begin * sizes.panel, scales_.data_ptr<float>() + first);
+      return kernels.pack_columns({source.const_data_ptr<float>() + first, inputs_,
+                                   std::min(outputs_, end * kernels.panel_width) - first, outputs_},
+                                  panels_.data_ptr<float>() + begin * sizes.panel,
+                                  scales_.data_ptr<float>() + first);
     }
     pack_dense(kernels, {source.const_data_ptr<float>(), outputs_, inputs_, inputs_}, begin, end,
                panels_.data_ptr<float>(), scales_.data_ptr<float>(), thread_scratch(sizes.scratch));
@@ -134,8 +145,10 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSt
   if (steps.prologue == RowPrologue::layer_norm)
     x = at::layer_norm(x, x.size(-1), steps.gain, steps.shift, simd::layer_norm_epsilon);
   if (steps.prologue == RowPrologue::softmax) x = x.softmax(-1);
-  const simd::DenseKernels* const kernels = steps.bias.defined() ? dense_kernels_for(x, weight.size(0)) : nullptr;
-  const bool fuses_gelu = steps.prologue == RowPrologue::gelu && kernels != nullptr && x.size(-1) % kernels->lanes == 0;
+  const simd::DenseKernels* const kernels =
+      steps.bias.defined() ? dense_kernels_for(x, weight.size(0)) : nullptr;
+  const bool fuses_gelu =
+      steps.prologue == RowPrologue::gelu && kernels != nullptr && x.size(-1) % kernels->lanes == 0;
   if (steps.prologue == RowPrologue::gelu && !fuses_gelu) x = at::gelu(x);
   if (kernels == nullptr) {
     x = at::linear(x, weight, steps.bias);

@@ -25,8 +25,8 @@ struct DenseSizes {
 };
 
 // Packs the panels [begin, end), whose columns are those rows.
-inline void pack_dense(const simd::DenseKernels& kernels, const simd::DenseRows& rows, int64_t begin, int64_t end,
-                float* panels, float* scales, float* scratch) {
+inline void pack_dense(const simd::DenseKernels& kernels, const simd::DenseRows& rows, int64_t begin,
+                       int64_t end, float* panels, float* scales, float* scratch) {
   for (int64_t panel = begin; panel < end; ++panel) {
     const int64_t first = panel * kernels.panel_width;
     kernels.pack_panel({rows.first + first * rows.stride, std::min(kernels.panel_width, rows.count - first),
@@ -40,8 +40,10 @@ inline int64_t packed_size(const simd::DenseKernels& kernels, int64_t depth, int
   return at::divup(columns, kernels.panel_width) * (DenseSizes(kernels, depth).panel + kernels.panel_width);
 }
 
-inline simd::PackedColumns pack_columns(const simd::DenseKernels& kernels, const simd::DenseRows& rows, float* room) {
-  float* const scales = room + at::divup(rows.depth, kernels.panel_width) * DenseSizes(kernels, rows.count).panel;
+inline simd::PackedColumns pack_columns(const simd::DenseKernels& kernels, const simd::DenseRows& rows,
+                                        float* room) {
+  float* const scales =
+      room + at::divup(rows.depth, kernels.panel_width) * DenseSizes(kernels, rows.count).panel;
   kernels.pack_columns(rows, room, scales);
   return {room, scales, rows.depth};
 }

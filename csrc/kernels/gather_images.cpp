@@ -33,7 +33,9 @@ at::Tensor gather_with_aten(const at::Tensor& pixels, const GatherPlan& plan) {
 at::Tensor cleared_outside(at::Tensor images, const std::vector<Box>& inside) {
   for (int64_t i = 0; i < std::ssize(inside); ++i) {
     for (int axis = 0; axis < 2; ++axis) {
-      const auto pixel = [&](int side) { return std::lround(inside[i][side] * static_cast<float>(images.size(3 - axis))); };
+      const auto pixel = [&](int side) {
+        return std::lround(inside[i][side] * static_cast<float>(images.size(3 - axis)));
+      };
       images[i].slice(2 - axis, 0, pixel(axis)).zero_();
       images[i].slice(2 - axis, pixel(axis + 2)).zero_();
     }

@@ -4,8 +4,8 @@
 #include <ATen/Parallel.h>
 #include <fmt/format.h>
 
-#include "kernels/dense.h"
 #include "kernels/attention.h"
+#include "kernels/dense.h"
 
 namespace imgnet {
 namespace {

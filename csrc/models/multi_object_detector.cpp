@@ -2,7 +2,6 @@
 
 #include <ATen/ATen.h>
 
-#include "base/errors.h"
 #include "models/precision.h"
 #include "models/suppression.h"
 
@@ -17,8 +16,19 @@ std::array<size_t, 3> stages_read(const Backbone& semantic) {
   return {count / 3 - 1, 2 * count / 3 - 1, count - 1};
 }
 
+// Each cell takes on the channels of the four finer cells within it, which say just where an edge lies.
+at::Tensor with_finer(const at::Tensor& maps, const at::Tensor& finer) {
+  const at::Tensor even = finer.size(2) % 2 + finer.size(3) % 2 > 0
+                              ? at::constant_pad_nd(finer, {0, finer.size(3) % 2, 0, finer.size(2) % 2})
+                              : finer;
+  const at::Tensor rows =
+      even.permute({0, 2, 3, 1}).reshape({maps.size(0), maps.size(2), 2, maps.size(3), -1});
+  return at::cat({maps.permute({0, 2, 3, 1}), rows.select(2, 0), rows.select(2, 1)}, 3).permute({0, 3, 1, 2});
+}
+
 // What `source` has for the net, which may lack its later layers, goes under the prefix.
-void take_trunk(NamedTensors& tensors, const std::string& prefix, const Backbone& net, const NamedTensors& source) {
+void take_trunk(NamedTensors& tensors, const std::string& prefix, const Backbone& net,
+                const NamedTensors& source) {
   const NamedTensors adapted = net.starting_state(source);
   for (const auto& [name, own] : net.state()) {
     tensors.erase(prefix + name);
@@ -28,27 +38,31 @@ void take_trunk(NamedTensors& tensors, const std::string& prefix, const Backbone
 
 }  // namespace
 
-MultiObjectDetector::MultiObjectDetector(std::shared_ptr<Backbone> convolutional, std::string convolutional_weights,
-                                         std::shared_ptr<Backbone> semantic, int64_t classes, const Options& options)
+MultiObjectDetector::MultiObjectDetector(std::shared_ptr<Backbone> convolutional,
+                                         std::string convolutional_weights,
+                                         std::shared_ptr<Backbone> semantic, int64_t classes,
+                                         const Options& options)
     : convolutional_(add(semantic ? "partner" : "backbone", std::move(convolutional))),
       semantic_(std::move(semantic)),
       convolutional_weights_(std::move(convolutional_weights)),
       max_objects_(options.integer("max_objects")) {
-  std::array<int64_t, 3> widths{};
+  std::array<int64_t, 4> widths{};
   for (size_t stage = 0; const StageInfo& info : convolutional_->stages()) {
-    for (size_t level = 0; level < 3; ++level) {
-      if (info.stride == 8 << level) std::tie(stages_[level], widths[level]) = std::pair(stage, info.width);
+    for (size_t level = 0; level < widths.size(); ++level) {
+      if (info.stride == 4 << level) std::tie(stages_[level], widths[level]) = std::pair(stage, info.width);
     }
     ++stage;
   }
   if (semantic_) {
     add("backbone", semantic_);
     convolutional_->freeze(INT64_MAX);
-    for (const size_t stage : stages_read(*semantic_)) widths[1] += semantic_->stages()[stage].width;
+    for (const size_t stage : stages_read(*semantic_)) widths[2] += semantic_->stages()[stage].width;
   }
   // Frozen maps are few for their width, and are soon learnt by heart.
-  const double dropout = semantic_ ? KNOB("DROP", 0.15) : 0;
-  pyramid_ = add("pyramid", std::make_shared<Pyramid>(widths, options.integer("pyramid_width"), classes, dropout));
+  const double dropout = semantic_ ? 0.2 : 0;
+  pyramid_ =
+      add("pyramid", std::make_shared<Pyramid>(std::array{4 * widths[0] + widths[1], widths[2], widths[3]},
+                                               options.integer("pyramid_width"), classes, dropout));
 }
 
 bool MultiObjectDetector::is_frozen() const {
@@ -57,14 +71,17 @@ bool MultiObjectDetector::is_frozen() const {
 
 std::vector<at::Tensor> MultiObjectDetector::compute_maps(const at::Tensor& images) const {
   const std::vector<at::Tensor> all = convolutional_->maps_from(stages_[0], images);
-  std::vector<at::Tensor> maps{all.front(), all[stages_[1] - stages_[0]], all[stages_[2] - stages_[0]]};
+  const auto level = [&](int number) { return all[stages_[number] - stages_[0]]; };
+  std::vector<at::Tensor> maps{with_finer(level(1), level(0)), level(2), level(3)};
   if (!semantic_) return maps;
 
   // It sees the image at the size where its cells are those of the middle map.
-  const auto side = [&](int axis) { return at::divup(images.size(axis), middle_stride) * semantic_->stages().back().stride; };
+  const auto side = [&](int axis) {
+    return at::divup(images.size(axis), middle_stride) * semantic_->stages().back().stride;
+  };
   const std::array<size_t, 3> read = stages_read(*semantic_);
-  const std::vector<at::Tensor> deep =
-      semantic_->maps_from(read[0], at::upsample_bilinear2d(images, {side(2), side(3)}, /*align_corners=*/false));
+  const std::vector<at::Tensor> deep = semantic_->maps_from(
+      read[0], at::upsample_bilinear2d(images, {side(2), side(3)}, /*align_corners=*/false));
   std::vector<at::Tensor> parts{maps[1].permute({0, 2, 3, 1})};
   for (const size_t stage : read) parts.push_back(deep[stage - read[0]].permute({0, 2, 3, 1}));
   maps[1] = at::cat(parts, 3).permute({0, 3, 1, 2});
@@ -86,7 +103,8 @@ void MultiObjectDetector::cache_frozen_maps(int64_t bytes, bool rounded) {
   cached_type_ = rounded ? at::kHalf : at::kFloat;
 }
 
-Outputs MultiObjectDetector::training_outputs(const at::Tensor& images, const std::vector<at::Tensor>& /*extras*/) {
+Outputs MultiObjectDetector::training_outputs(const at::Tensor& images,
+                                              const std::vector<at::Tensor>& /*extras*/) {
   return pyramid_->cells_of(maps_of(images));
 }
 

@@ -7,14 +7,14 @@
 
 namespace imgnet {
 
-// Finds any number of objects in one pass. A convolutional trunk gives a pyramid its three maps. If there is a
-// second trunk, it is the backbone, and three of its stages join the middle map; the first is then its frozen
-// partner. The rows are lists of FoundObject.
+// Finds any number of objects in one pass. A convolutional trunk gives a pyramid its three maps. If there is
+// a second trunk, it is the backbone, and three of its stages join the middle map; the first is then its
+// frozen partner. The rows are lists of FoundObject.
 class MultiObjectDetector : public Model {
  public:
   // `semantic` may be null.
-  MultiObjectDetector(std::shared_ptr<Backbone> convolutional, std::string convolutional_weights, std::shared_ptr<Backbone> semantic, int64_t classes,
-                      const Options& options);
+  MultiObjectDetector(std::shared_ptr<Backbone> convolutional, std::string convolutional_weights,
+                      std::shared_ptr<Backbone> semantic, int64_t classes, const Options& options);
 
   at::Tensor forward(const at::Tensor& images) override;
   Outputs training_outputs(const at::Tensor& images, const std::vector<at::Tensor>& extras) override;
@@ -38,7 +38,7 @@ class MultiObjectDetector : public Model {
 
   std::shared_ptr<Backbone> convolutional_, semantic_;
   std::string convolutional_weights_;
-  std::array<size_t, 3> stages_{};  // the last ones of stride 8, 16 and 32
+  std::array<size_t, 4> stages_{};  // the last ones of stride 4, 8, 16 and 32
   std::shared_ptr<Pyramid> pyramid_;
   std::optional<MapCache> cache_;
   at::ScalarType cached_type_ = at::kFloat;

@@ -69,7 +69,9 @@ ConvUnit Pyramid::add_unit(const std::string& name, int64_t inputs, int64_t outp
 }
 
 // Its layers are drawn as the model's own.
-void Pyramid::initialize(const std::string& /*scheme*/, const at::Generator& /*generator*/) { gains_.fill_(1); }
+void Pyramid::initialize(const std::string& /*scheme*/, const at::Generator& /*generator*/) {
+  gains_.fill_(1);
+}
 
 void Pyramid::expect_few_objects() const {
   constexpr double logit_of_an_object = -6;
@@ -114,7 +116,9 @@ Outputs Pyramid::cells_of(const std::vector<at::Tensor>& maps) {
   const auto joined = [&](at::Tensor Outputs::* part) {
     return at::cat({levels[0].*part, levels[1].*part, levels[2].*part}, -2);
   };
-  return {.scores = joined(&Outputs::scores), .boxes = joined(&Outputs::boxes), .centres = joined(&Outputs::centres)};
+  return {.scores = joined(&Outputs::scores),
+          .boxes = joined(&Outputs::boxes),
+          .centres = joined(&Outputs::centres)};
 }
 
 }  // namespace imgnet

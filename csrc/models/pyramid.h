@@ -5,8 +5,8 @@
 
 namespace imgnet {
 
-// A feature pyramid with a dense head. From maps of stride 8, 16 and 32, it gives each cell of those three grids
-// a box and a logit for each class. A fourth level lets a cell see the ends of a large object.
+// A feature pyramid with a dense head. From maps of stride 8, 16 and 32, it gives each cell of those three
+// grids a box and a logit for each class. A fourth level lets a cell see the ends of a large object.
 class Pyramid : public Initializable {
  public:
   // `inputs` are the maps' widths. The finest level is half as wide as the others.

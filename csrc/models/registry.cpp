@@ -9,10 +9,10 @@
 #include "models/fastnet.h"
 #include "models/mlp.h"
 #include "models/mobilenet.h"
+#include "models/multi_object_detector.h"
 #include "models/resnet.h"
 #include "models/transfer_net.h"
 #include "models/vgg.h"
-#include "models/multi_object_detector.h"
 
 namespace imgnet {
 namespace {
@@ -34,7 +34,8 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
 }
 
 template <bool WithTransformer>
-std::shared_ptr<Model> construct_multi_object_detector(const Options& options, ImageShape input, int64_t classes) {
+std::shared_ptr<Model> construct_multi_object_detector(const Options& options, ImageShape input,
+                                                       int64_t classes) {
   constexpr int64_t least_side = 96;  // the pyramid's top needs two cells, for its norms
   if (std::max(input.height, input.width) < least_side)
     throw UsageError("{} needs a size of {} or more.", options.text("model"), least_side);
@@ -111,7 +112,7 @@ const std::map<std::string, ModelKind>& model_kinds() {
         .tasks = {"detect"},
         .recipe = "detect-many",
         .backbone = "dinov2",
-        .finds_several = DetectorCost{1e-5, 7.4e-5, 1464}}},
+        .finds_several = DetectorCost{1.7e-5, 1.05e-4, 1848}}},
       {"video_detector",
        {.make = construct_multi_object_detector<false>,
         .sides = {224, 448},

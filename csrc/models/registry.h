@@ -3,10 +3,10 @@
 #include <map>
 #include <memory>
 
+#include <optional>
 #include "base/options.h"
 #include "image/shape.h"
 #include "models/model.h"
-#include <optional>
 
 namespace imgnet {
 
@@ -26,8 +26,8 @@ struct Tuning {
   double worth_it_below = 1;  // the head's score, where a CPU has been given no time for it
 };
 
-// What a detector of several objects costs on two cores with bf16, in seconds for each cell of 16 x 16 pixels: to
-// train on, and to pass through the frozen nets whose maps can be cached.
+// What a detector of several objects costs on two cores with bf16, in seconds for each cell of 16 x 16
+// pixels: to train on, and to pass through the frozen nets whose maps can be cached.
 struct DetectorCost {
   double trained, frozen = 0;
   int64_t cached_values = 0;

@@ -21,8 +21,10 @@ struct FoundObject {
   float score, label;
 };
 
-// Non-maximum suppression, class by class, of every cell's box under every class. Returns a row for each image.
-at::Tensor suppress_overlaps(const Outputs& cells, int64_t max_objects, double least_score = least_object_score);
+// Non-maximum suppression, class by class, of every cell's box under every class. Returns a row for each
+// image.
+at::Tensor suppress_overlaps(const Outputs& cells, int64_t max_objects,
+                             double least_score = least_object_score);
 
 // Those of one image that score above the threshold. The rows must be contiguous, and on the CPU.
 std::span<const FoundObject> objects_in(const at::Tensor& rows, int64_t image, double threshold = 0);

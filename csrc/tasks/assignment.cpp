@@ -7,7 +7,6 @@
 #include <map>
 
 #include "models/boxes.h"
-#include "base/errors.h"
 
 namespace imgnet {
 namespace {
@@ -28,8 +27,8 @@ struct Claim {
   float overlap, alignment;
 };
 
-// Calls visit(cell, its squared distance from the box's middle, in the box's sides) for those within the box. A small
-// box is widened to two of the finest cells, so that it has some.
+// Calls visit(cell, its squared distance from the box's middle, in the box's sides) for those within the box.
+// A small box is widened to two of the finest cells, so that it has some.
 template <typename Visit>
 void for_each_within(const Cells& cells, const Box& box, const Visit& visit) {
   const auto side = [&](int axis) { return std::max(box[axis + 2] - box[axis], 4 * cells.centres[0][axis]); };
@@ -78,7 +77,8 @@ struct Lesson {
   std::vector<float> boxes = {}, weights = {};
   float total_score = 0;
 
-  // An object's best cell should give its best overlap as its score, and the others less.
+  // An object's best cell should give its best overlap as its score, and the others less. The root spreads
+  // the lesson over more cells, which a short run needs.
   void add(const Cells& own, int64_t image, const std::vector<Target>& objects) {
     const std::span<float> wanted = items_in<float>(scores[image]);
     for (const Target& object : objects) {
@@ -91,7 +91,7 @@ struct Lesson {
       const float best_alignment = std::ranges::max(claims, {}, &Claim::alignment).alignment;
       const float best_overlap = std::ranges::max(claims, {}, &Claim::overlap).overlap;
       for (const Claim& claim : claims) {
-        weights.push_back(claim.alignment / best_alignment);
+        weights.push_back(std::cbrt(claim.alignment / best_alignment));
         total_score += wanted[claim.cell * own.classes + object->label] = weights.back() * best_overlap;
         cells.push_back(image * scores.size(1) + static_cast<int64_t>(claim.cell));
         boxes.insert(boxes.end(), object->box.begin(), object->box.end());
@@ -115,17 +115,18 @@ at::Tensor aligned_loss(const Outputs& cells, const std::vector<std::vector<Targ
   }
 
   const c10::Device device = cells.scores.device();
-  const at::Tensor surprise =
-      at::binary_cross_entropy_with_logits(cells.scores, lesson.scores.to(device), {}, {}, at::Reduction::Sum) /
-      std::max(1.F, lesson.total_score);
-  const at::Tensor found = cells.boxes.flatten(0, 1).index_select(0, at::tensor(lesson.cells, at::kLong).to(device));
+  const at::Tensor surprise = at::binary_cross_entropy_with_logits(cells.scores, lesson.scores.to(device), {},
+                                                                   {}, at::Reduction::Sum) /
+                              std::max(1.F, lesson.total_score);
+  const at::Tensor found =
+      cells.boxes.flatten(0, 1).index_select(0, at::tensor(lesson.cells, at::kLong).to(device));
   const at::Tensor truths = at::tensor(lesson.boxes, at::kFloat).view({found.size(0), 4}).to(device);
   const at::Tensor weights = at::tensor(lesson.weights, at::kFloat).to(device);
   // Unlike the IoU, the sides' errors have a gradient however wrong the box is.
   const at::Tensor sizes = at::maximum(truths.narrow(1, 2, 2) - truths.narrow(1, 0, 2), 2 * cells.centres[0]);
   const at::Tensor errors = ((found - truths).abs() / sizes.repeat({1, 2})).log1p().sum(1);
-  const at::Tensor misfit = KNOB("IOUW", 2) * (1 - iou(found, truths)) + errors;
-  return surprise + (misfit * weights).sum() / weights.sum().clamp_min(1);
+  const at::Tensor misfit = 2 * (1 - iou(found, truths)) + errors;
+  return surprise / 2 + (misfit * weights).sum() / weights.sum().clamp_min(1);
 }
 
 }  // namespace imgnet

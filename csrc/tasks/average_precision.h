@@ -27,8 +27,8 @@ inline constexpr int64_t false_alarm = -1, excused = -2;
 std::vector<int64_t> match_boxes(const std::vector<FoundBox>& found, const std::vector<TrueBox>& truths,
                                  double least_iou);
 
-// From those matches, and how many true boxes count: at each of 101 levels of recall, the best precision there or
-// beyond. Their mean is COCO's average precision.
+// From those matches, and how many true boxes count: at each of 101 levels of recall, the best precision
+// there or beyond. Their mean is COCO's average precision.
 std::array<double, 101> precision_curve(const std::vector<int64_t>& matches, int64_t wanted);
 
 }  // namespace imgnet

@@ -34,7 +34,8 @@ Json Detection::fields(const Prediction& prediction) const {
   };
   Json objects = Json::array();
   for (const Object& object : prediction.objects)
-    objects.push_back({{"label", object.label}, {"confidence", object.confidence}, {"box", rounded(object.box)}});
+    objects.push_back(
+        {{"label", object.label}, {"confidence", object.confidence}, {"box", rounded(object.box)}});
   return {{"box", prediction.box ? rounded(*prediction.box) : Json()}, {"objects", objects}};
 }
 

@@ -4,8 +4,8 @@
 
 namespace imgnet {
 
-// Any number of objects an image, with a MultiObjectDetector. It gives those whose scores are above the threshold.
-// An image counts as right if it has no miss and no false alarm.
+// Any number of objects an image, with a MultiObjectDetector. It gives those whose scores are above the
+// threshold. An image counts as right if it has no miss and no false alarm.
 class MultiDetection : public Detection {
  public:
   TaskDefaults defaults() const override;

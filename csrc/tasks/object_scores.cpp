@@ -28,7 +28,8 @@ ObjectScores::ObjectScores(ByClass objects, int64_t images) : images_(images) {
     for (size_t i = 0; i < found.size(); ++i) {
       if (matches[i] >= 0) hit[matches[i]] = true;
       if (matches[i] != excused)
-        outcomes_.push_back({found[i].image, label, found[i].score, found[i].box, matches[i] >= 0 ? truths[matches[i]].box : Box()});
+        outcomes_.push_back({found[i].image, label, found[i].score, found[i].box,
+                             matches[i] >= 0 ? truths[matches[i]].box : Box()});
     }
     for (size_t i = 0; i < truths.size(); ++i) {
       if (!hit[i] && !truths[i].ignored) outcomes_.push_back({truths[i].image, label, 0, {}, truths[i].box});
@@ -39,9 +40,12 @@ ObjectScores::ObjectScores(ByClass objects, int64_t images) : images_(images) {
     ClassScores& own = classes_[label] = {count, 0, 0, precision_curve(matches, count)};
     own.at_half = mean_by(own.curve, std::identity());
     for (int bar = 0; bar < bars; ++bar)
-      own.at_all += mean_by(precision_curve(match_boxes(found, truths, 0.5 + 0.05 * bar), count), std::identity()) / bars;
+      own.at_all +=
+          mean_by(precision_curve(match_boxes(found, truths, 0.5 + 0.05 * bar), count), std::identity()) /
+          bars;
   }
-  std::ranges::stable_sort(outcomes_, {}, [](const Outcome& each) { return std::pair(each.image, -each.score); });
+  std::ranges::stable_sort(outcomes_, {},
+                           [](const Outcome& each) { return std::pair(each.image, -each.score); });
 }
 
 std::map<std::string, double> ObjectScores::mean_average_precisions() const {
@@ -102,30 +106,36 @@ double ObjectScores::best_threshold() const {
   constexpr int reach = 4;
   std::vector<double> scores(steps);
   for (int step = 0; step < steps; ++step)
-    scores[step] = mean_by(rates(static_cast<double>(step) / steps), [](const auto& entry) { return entry.second.f1; });
+    scores[step] =
+        mean_by(rates(static_cast<double>(step) / steps), [](const auto& entry) { return entry.second.f1; });
   std::tuple<double, int, int> best{0, 0, steps / 2};
   for (int step = reach + 1; step + reach < steps; ++step) {
     const auto around = scores.begin() + step;
-    best = std::max(best, {std::accumulate(around - reach, around + reach + 1, 0.0), -std::abs(step - steps / 2), step});
+    best = std::max(
+        best, {std::accumulate(around - reach, around + reach + 1, 0.0), -std::abs(step - steps / 2), step});
   }
   return static_cast<double>(std::get<2>(best)) / steps;
 }
 
 Json ObjectScores::by_class(const std::vector<std::string>& names, double threshold) const {
   const std::map<int64_t, Rates> all = rates(threshold);
-  const auto mean = [&](double Rates::* rate) { return mean_by(all, [&](const auto& entry) { return entry.second.*rate; }); };
-  Json result{{"mean_precision", mean(&Rates::precision)}, {"mean_recall", mean(&Rates::recall)}, {"f1", mean(&Rates::f1)},
-              {"threshold", threshold}, {"classes", Json::object()}};
+  const auto mean = [&](double Rates::* rate) {
+    return mean_by(all, [&](const auto& entry) { return entry.second.*rate; });
+  };
+  Json result{{"mean_precision", mean(&Rates::precision)},
+              {"mean_recall", mean(&Rates::recall)},
+              {"f1", mean(&Rates::f1)},
+              {"threshold", threshold},
+              {"classes", Json::object()}};
   for (const auto& [label, scores] : classes_) {
     if (label < 0) continue;
     Json curve;
-    for (size_t level = 0; level < scores.curve.size(); level += 5) curve.push_back(std::round(1e3 * scores.curve[level]) / 1e3);
-    result["classes"][names[label]] = {{"count", scores.count},
-                                       {"ap50", scores.at_half},
-                                       {"ap50_95", scores.at_all},
-                                       {"precision", all.at(label).precision},
-                                       {"recall", all.at(label).recall},
-                                       {"precision_by_recall", curve}};
+    for (size_t level = 0; level < scores.curve.size(); level += 5)
+      curve.push_back(std::round(1e3 * scores.curve[level]) / 1e3);
+    result["classes"][names[label]] = {
+        {"count", scores.count},          {"ap50", scores.at_half},
+        {"ap50_95", scores.at_all},       {"precision", all.at(label).precision},
+        {"recall", all.at(label).recall}, {"precision_by_recall", curve}};
   }
   return result;
 }

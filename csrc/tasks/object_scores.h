@@ -40,7 +40,8 @@ class ObjectScores {
   // The one that gives the best mean F1 over the classes.
   double best_threshold() const;
 
-  // `mean_precision`, `mean_recall` and `f1` over the classes, the `threshold`, and `classes`, with each one's figures.
+  // `mean_precision`, `mean_recall` and `f1` over the classes, the `threshold`, and `classes`, with each
+  // one's figures.
   Json by_class(const std::vector<std::string>& names, double threshold) const;
 
  private:

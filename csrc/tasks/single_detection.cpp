@@ -9,9 +9,9 @@
 #include "data/manifest.h"
 #include "models/boxes.h"
 #include "models/familiarity.h"
-#include "tasks/object_scores.h"
 #include "tasks/box_loss.h"
 #include "tasks/class_loss.h"
+#include "tasks/object_scores.h"
 #include "tasks/regions.h"
 #include "tasks/scoring.h"
 
@@ -93,8 +93,9 @@ Loss SingleDetection::loss(const LossPlan& plan, const Dataset& dataset, c10::De
 }
 
 // Fits the familiarity on the training objects, and its limit on the validation ones, if there are enough.
-at::Tensor SingleDetection::calibrate(const TrainedModel& trained, const Dataset& decoded, const Loader& loader,
-                                bool /*balanced*/, at::Tensor val_outputs, Observer& observer) const {
+at::Tensor SingleDetection::calibrate(const TrainedModel& trained, const Dataset& decoded,
+                                      const Loader& loader, bool /*balanced*/, at::Tensor val_outputs,
+                                      Observer& observer) const {
   Model& model = *trained.model;
   model.eval();
   const auto describe_objects = [&](Split split, int round) {
@@ -130,7 +131,7 @@ Metrics SingleDetection::measure(const at::Tensor& outputs, const Pass& pass) co
 }
 
 Json SingleDetection::full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
-                             const Dataset& dataset) const {
+                                   const Dataset& dataset) const {
   const at::Tensor probabilities = scores_in(outputs).softmax(1);
   const at::Tensor chosen = choose_object(probabilities, trained.threshold);
   Json metrics = nlohmann::json(detection_metrics(chosen, outputs, pass));
@@ -139,7 +140,8 @@ Json SingleDetection::full_metrics(const at::Tensor& outputs, const Pass& pass, 
   return metrics;
 }
 
-std::vector<Prediction> SingleDetection::decode(const at::Tensor& outputs, const TrainedModel& trained) const {
+std::vector<Prediction> SingleDetection::decode(const at::Tensor& outputs,
+                                                const TrainedModel& trained) const {
   const at::Tensor probabilities = scores_in(outputs).softmax(1).contiguous();
   const at::Tensor chosen = choose_object(probabilities, trained.threshold);
   const at::Tensor boxes = boxes_in(outputs);

@@ -15,8 +15,8 @@ std::vector<std::string> Task::labels(const Prediction& prediction) const {
   return prediction.label ? std::vector{*prediction.label} : std::vector<std::string>();
 }
 
-std::vector<Comparison> Task::compare(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
-                                      const Dataset& dataset) const {
+std::vector<Comparison> Task::compare(const at::Tensor& outputs, const Pass& pass,
+                                      const TrainedModel& trained, const Dataset& dataset) const {
   std::vector<Comparison> comparisons;
   const int64_t* index = pass.indices().const_data_ptr<int64_t>();
   for (Prediction& found : decode(outputs.cpu(), trained)) {

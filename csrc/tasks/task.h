@@ -82,14 +82,18 @@ class Task {
 
   // Makes the confidences come true on validation data. `val_outputs` are the model's for it, or undefined;
   // the same is returned for the calibrated model.
-  virtual at::Tensor calibrate(const TrainedModel& /*trained*/, const Dataset& /*decoded*/, const Loader& /*loader*/,
-                               bool /*balanced*/, at::Tensor val_outputs, Observer& /*observer*/) const { return val_outputs; }
+  virtual at::Tensor calibrate(const TrainedModel& /*trained*/, const Dataset& /*decoded*/,
+                               const Loader& /*loader*/, bool /*balanced*/, at::Tensor val_outputs,
+                               Observer& /*observer*/) const {
+    return val_outputs;
+  }
 
   // What that costs beyond the final scores, in images scored.
   virtual double calibration_cost(const Dataset& /*dataset*/) const { return 0; }
 
   // Sets the thresholds that suit held-out images best, if the task has any to choose.
-  virtual void choose_thresholds(const at::Tensor& /*outputs*/, const Pass& /*pass*/, TrainedModel& /*trained*/) const {}
+  virtual void choose_thresholds(const at::Tensor& /*outputs*/, const Pass& /*pass*/,
+                                 TrainedModel& /*trained*/) const {}
 
   // From a row of outputs for each image of a pass, which is not empty: an epoch's figures, and all of them,
   // under the model's threshold.
@@ -100,7 +104,8 @@ class Task {
   // From rows on the CPU. Boxes are shares of the sides.
   virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;
   // What was found beside what is true; by default, once for each image.
-  virtual std::vector<Comparison> compare(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained, const Dataset& dataset) const;
+  virtual std::vector<Comparison> compare(const at::Tensor& outputs, const Pass& pass,
+                                          const TrainedModel& trained, const Dataset& dataset) const;
 
   // What a sample's and a prediction's labels are, in the run's tables.
   virtual std::string label_text(const Dataset& dataset, const Sample& sample) const {
@@ -123,7 +128,9 @@ const Task& task_named(const std::string& name, bool several_objects = false);
 inline const Task& task_of(const Dataset& dataset) { return task_named(dataset.task); }
 
 // The one that learns that data by default.
-inline const Task& usual_task(const Dataset& dataset) { return task_named(dataset.task, dataset.most_targets() > 1); }
+inline const Task& usual_task(const Dataset& dataset) {
+  return task_named(dataset.task, dataset.most_targets() > 1);
+}
 
 // Throws unless the data's labels are of the kind that one of the tasks learns from. `model` names what is to
 // take them.

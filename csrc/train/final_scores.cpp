@@ -25,8 +25,7 @@ std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const T
   std::string rows;
   for (const auto& [index, label, found, truth] : trained.task->compare(outputs, pass, trained, decoded)) {
     const Sample& sample = decoded.samples[index];
-    std::vector<std::string> cells{sample.path, label,
-                                   split_name(sample.split),
+    std::vector<std::string> cells{sample.path, label, split_name(sample.split),
                                    fmt::format("{}", fmt::join(trained.task->labels(found), ";")),
                                    fmt::format("{:.6f}", found.confidence)};
     std::ranges::move(trained.task->cells(found, 4), std::back_inserter(cells));
@@ -38,7 +37,9 @@ std::string prediction_rows(const at::Tensor& outputs, const Pass& pass, const T
 
 // A gap counts if it is over 5 points, and over 2.5 of its standard errors.
 std::optional<std::string> describe_gap(const Json& metrics) {
-  if (!metrics.contains("val") || !metrics.contains("test") || nlohmann::json(metrics["val"]).get<Metrics>().is_of_objects()) return {};
+  if (!metrics.contains("val") || !metrics.contains("test") ||
+      nlohmann::json(metrics["val"]).get<Metrics>().is_of_objects())
+    return {};
   const auto [val, test] =
       std::pair<double, double>(metrics["val"]["balanced_accuracy"], metrics["test"]["balanced_accuracy"]);
   const auto variance = [&](double score, const char* split) {

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <map>
 
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "tasks/task.h"
-#include <fmt/ranges.h>
 
 namespace imgnet {
 namespace {
@@ -16,14 +16,16 @@ namespace {
 constexpr std::array<std::pair<const char*, const char*>, 5> titles{{{"mean_iou", "mean IoU"},
                                                                      {"map", "mAP"},
                                                                      {"map50", "mAP@0.5"},
-                                                                     {"map50_95", "mAP@0.5:0.95"}, {"f1", "F1"}}};
+                                                                     {"map50_95", "mAP@0.5:0.95"},
+                                                                     {"f1", "F1"}}};
 
 std::string describe(const Metrics& metrics, bool of_objects) {
   std::vector<std::string> parts{fmt::format("loss {:.4f}", metrics.loss)};
   if (!of_objects) parts.insert(parts.begin(), fmt::format("accuracy {:.2f}%", 100 * metrics.accuracy));
   for (const auto& [name, title] : titles) {
     if (metrics.more.contains(name))
-      parts.insert(parts.end() - (of_objects ? 1 : 0), fmt::format("{} {:.3f}", title, metrics.more.at(name)));
+      parts.insert(parts.end() - (of_objects ? 1 : 0),
+                   fmt::format("{} {:.3f}", title, metrics.more.at(name)));
   }
   std::string plain = fmt::format("{}", fmt::join(parts, ", "));
   if (std::abs(metrics.balanced_accuracy - metrics.accuracy) < 0.01) return plain;
@@ -85,8 +87,10 @@ std::string describe_full(const Json& metrics) {
 std::string describe(const History& history, int64_t epochs) {
   const EpochRecord& record = history.back();
   const bool of_objects = history.front().train.is_of_objects();
-  return fmt::format("epoch {}/{}{}{}  {:.1f} s", record.epoch, epochs, record.train.count > 0 ? "  train: " + describe(record.train, of_objects) : "",
-                     record.val.count > 0 ? "  val: " + describe(record.val, of_objects) : "", record.seconds);
+  return fmt::format("epoch {}/{}{}{}  {:.1f} s", record.epoch, epochs,
+                     record.train.count > 0 ? "  train: " + describe(record.train, of_objects) : "",
+                     record.val.count > 0 ? "  val: " + describe(record.val, of_objects) : "",
+                     record.seconds);
 }
 
 }  // namespace imgnet

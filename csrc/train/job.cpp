@@ -15,7 +15,8 @@ namespace imgnet {
 namespace {
 
 // A resumed run's own model file stands in for its starting weights, which may be gone.
-std::optional<Pretrained> open_starting_weights(Planner& planner, const Dataset& found, const fs::path& own_file, const Job& job) {
+std::optional<Pretrained> open_starting_weights(Planner& planner, const Dataset& found,
+                                                const fs::path& own_file, const Job& job) {
   const std::optional<std::string> name = planner.starting_weights();
   if (!name) return {};
   Pretrained pretrained =
@@ -115,8 +116,8 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& found, const Job& jo
   const ScopedThreads threads(planner.threads());
   const kernels::ScopedBufferReuse reuse;
 
-  std::optional<Pretrained> pretrained =
-      open_starting_weights(planner, found, resumed && folder != nullptr ? folder->model_file() : fs::path(), job);
+  std::optional<Pretrained> pretrained = open_starting_weights(
+      planner, found, resumed && folder != nullptr ? folder->model_file() : fs::path(), job);
   Dataset dataset = prepare_data(found, planner, pretrained, resumed, job.fallback, observer);
   if (resumed && job.processes.any(folder != nullptr && folder->is_finished()))
     return reopen_finished(folder, resumed->position(), planner, job, observer);

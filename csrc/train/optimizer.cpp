@@ -15,7 +15,8 @@ Optimizer::Optimizer(const NamedTensors& state, const OptimizerPlan& plan) : pla
     tensor.mutable_grad().reset();
     // Filters over pixels or over single channels make too thin a matrix.
     const bool in_backbone = plan_.backbone_share != 1 && name.starts_with("backbone.");
-    const bool muon = plan_.rule == UpdateRule::muon && !in_backbone && tensor.dim() == 4 && tensor.size(1) > 3;
+    const bool muon =
+        plan_.rule == UpdateRule::muon && !in_backbone && tensor.dim() == 4 && tensor.size(1) > 3;
     slots_.push_back({name, tensor, at::zeros_like(tensor),
                       plan_.rule == UpdateRule::sgd || muon ? at::Tensor() : at::zeros_like(tensor),
                       at::zeros({}, tensor.options().dtype(at::kFloat)), muon, in_backbone});

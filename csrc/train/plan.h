@@ -30,8 +30,8 @@ enum class UpdateRule : uint8_t { adamw, adam, sgd, muon };
 struct OptimizerPlan {
   UpdateRule rule;
   double momentum;
-  double decay;           // weight_decay, or l2
-  double muon_share = 0;  // of the rate
+  double decay;               // weight_decay, or l2
+  double muon_share = 0;      // of the rate
   double backbone_share = 1;  // likewise, for the tensors under "backbone."
 };
 

@@ -10,8 +10,8 @@
 #include "machine/memory.h"
 #include "models/registry.h"
 #include "tasks/recall.h"
-#include "train/rules.h"
 #include "train/detection_rules.h"
+#include "train/rules.h"
 
 namespace imgnet {
 namespace {
@@ -58,8 +58,9 @@ std::string choose_recipe(const Dataset& dataset, const FallbackDecoder& fallbac
 }
 
 Augmentation augmentation_of(const Options& options) {
-  return {options["flip"], options["turn"],   options["shift"],
-          options["zoom"], options["jitter"], options["seed"], options["variants"], kind_of(options).finds_several.has_value()};
+  return {
+      options["flip"],   options["turn"], options["shift"],    options["zoom"],
+      options["jitter"], options["seed"], options["variants"], kind_of(options).finds_several.has_value()};
 }
 
 Planner::Planner(const Options& given, const Dataset& found, ProcessGroup processes)
@@ -67,7 +68,8 @@ Planner::Planner(const Options& given, const Dataset& found, ProcessGroup proces
   agree();
   given_ = options_;
   const bool counted = options_.given().contains("max_objects") && options_["max_objects"] != "auto";
-  options_ = over_recipe(options_, counted ? task_named(found.task, options_["max_objects"] > 1) : usual_task(found));
+  options_ = over_recipe(options_,
+                         counted ? task_named(found.task, options_["max_objects"] > 1) : usual_task(found));
   task_ = &task_named(found.task, kind_of(options_).finds_several.has_value());
   settle("max_objects", kind_of(options_).finds_several ? rules::max_objects(found) : 1);
   options_.set("task", task_->name());
@@ -206,7 +208,8 @@ PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& f
   const ModelKind& kind = kind_of(options_);
   const ImageShape shape =
       size != "auto" ? ImageShape{3, std::stoi(size), std::stoi(size.substr(size.find('x') + 1))}
-      : kind.finds_several ? rules::detector_shape(found, kind, detector_seconds(), fallback)
+      : kind.finds_several
+          ? rules::detector_shape(found, kind, detector_seconds(), fallback)
           : rules::input_shape(found, is_open("model") ? kind_named(kind.stronger) : kind, fallback);
   const Json& range = options_["pixel_range"];
   if (range != "auto" && (range.size() != 2 || range[0] > range[1]))

@@ -4,9 +4,9 @@
 
 #include "base/options.h"
 #include "data/splits.h"
+#include "models/registry.h"
 #include "store/pretrained.h"
 #include "train/plan.h"
-#include "models/registry.h"
 
 namespace imgnet {
 

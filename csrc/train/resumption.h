@@ -1,9 +1,9 @@
 #pragma once
 
 #include "machine/process_group.h"
+#include "tasks/task.h"
 #include "train/checkpoint.h"
 #include "train/run_folder.h"
-#include "tasks/task.h"
 
 namespace imgnet {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "models/views.h"
-#include "train/trainer.h"
 #include "train/detection_rules.h"
+#include "train/trainer.h"
 
 namespace imgnet {
 
@@ -32,14 +32,18 @@ Length length_that_fits(double seconds, const TrainedModel& trained, const Datas
   const double calibrating = plan.calibrate ? trained.task->calibration_cost(decoded) : 0;
   const double scored_once =
       untrained + calibrating + (views + 1) * images(Split::val) + views * images(Split::test);
-  double left = 0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once - 2 * seconds_to_save(model) -
+  double left = 0.97 * seconds - stopwatch.seconds() - pace.scoring * scored_once -
+                2 * seconds_to_save(model) -
                 pace.uncached_scoring * (images(Split::val) + images(Split::test));
   const double a_variant = pace.uncached_step * static_cast<double>(pace.steps_an_epoch);
-  const int64_t variants = std::min(plan.augmentation.variants,
-      std::lround(std::clamp(rules::share_for_frozen_maps * left / (a_variant + 1e-3), 1.0, 1e6)));
-  left = std::max(left - a_variant * static_cast<double>(variants), left * pace.step / (pace.step + pace.uncached_step));
+  const int64_t variants =
+      std::min(plan.augmentation.variants,
+               std::lround(std::clamp(rules::share_for_frozen_maps * left / (a_variant + 1e-3), 1.0, 1e6)));
+  left = std::max(left - a_variant * static_cast<double>(variants),
+                  left * pace.step / (pace.step + pace.uncached_step));
   const double saving = plan.keep_best ? seconds_to_save(model) : std::min(seconds_to_save(model), 0.1);
-  const double between_epochs = pace.scoring * images(Split::val) / static_cast<double>(plan.validate_every) + saving;
+  const double between_epochs =
+      pace.scoring * images(Split::val) / static_cast<double>(plan.validate_every) + saving;
   const auto steps_an_epoch = static_cast<double>(pace.steps_an_epoch);
   const double most = Options::declarations()["epochs"]["max"].get<double>() * steps_an_epoch;
   const double steps =

@@ -124,7 +124,8 @@ Pace Trainer::measure_pace(double seconds) {
   };
   const double first_scoring = seconds_an_image();
   const double scoring = seconds_an_image();
-  return {step, scoring, pass.steps(), std::max(0.0, first_step - step), caches ? std::max(0.0, first_scoring - scoring) : 0};
+  return {step, scoring, pass.steps(), std::max(0.0, first_step - step),
+          caches ? std::max(0.0, first_scoring - scoring) : 0};
 }
 
 Metrics Trainer::measure(const at::Tensor& outputs, const Pass& pass) const {

@@ -29,7 +29,8 @@ inline size_t untrained_sample_size(ImageShape shape) {
 struct Pace {
   double step, scoring;
   int64_t steps_an_epoch;
-  double uncached_step, uncached_scoring;  // how much longer each takes the first time that it sees its images
+  double uncached_step,
+      uncached_scoring;  // how much longer each takes the first time that it sees its images
 };
 
 // A pass's results so far. They stay on the device: reading them would stall a GPU.

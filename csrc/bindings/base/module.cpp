@@ -15,8 +15,9 @@ PYBIND11_MODULE(_base, module) {
       [](const std::vector<Json>& layers) {
         Options merged;
         for (const Json& layer : layers) merged.update(Options(layer));
-        // Weights may yet decide the model.
-        if (merged.given().contains("model") || merged["weights"] == "auto") merged.check_all_apply();
+        // Weights or the task may yet decide the model.
+        if (merged.given().contains("model") || (merged["weights"] == "auto" && merged["task"] == "auto"))
+          merged.check_all_apply();
         return merged.given();
       },
       "layers"_a);

@@ -89,7 +89,8 @@ void pack_dense_panel(const DenseRows& rows, float* panel, float* scales, float*
   for (int64_t r = 0; r < panel_width; ++r) scales[r] = r < rows.count ? converted.scales[r] : 0;
 }
 
-// Makes all the panels of a matrix, as it lies, and gives its columns' scales. Of the prologues it takes GELU alone.
+// Makes all the panels of a matrix, as it lies, and gives its columns' scales. Of the prologues it takes GELU
+// alone.
 template <typename T>
 void pack_dense_columns(const DenseRows& rows, float* panels, float* scales) {
   const int64_t depth = divide_up(rows.count, lanes) * lanes / per_lane<T>;
@@ -102,14 +103,17 @@ void pack_dense_columns(const DenseRows& rows, float* panels, float* scales) {
   for (int64_t c = 0; c < columns; ++c) scales[c] = needs_scales<T> ? 1e-34F : 1;
   if constexpr (needs_scales<T>) {
     for (int64_t row = 0; row < rows.count; ++row) {
-      for (int64_t c = 0; c < columns; c += lanes) store(scales + c, load(scales + c) + value(row, c) * value(row, c));
+      for (int64_t c = 0; c < columns; c += lanes)
+        store(scales + c, load(scales + c) + value(row, c) * value(row, c));
     }
     for (int64_t c = 0; c < columns; ++c) scales[c] = int16_length / __builtin_sqrtf(scales[c]);
   }
   for (int64_t k = 0; k < depth; ++k) {
     for (int64_t c = 0; c < columns; c += lanes) {
-      auto* const target = reinterpret_cast<T*>(panels + (c / panel_width * depth + k) * panel_width + c % panel_width);
-      IMGNET_UNROLL for (int64_t i = 0; i < per_lane<T>; ++i) store_in_lanes(target, value(k * per_lane<T> + i, c) * load(scales + c), i);
+      auto* const target =
+          reinterpret_cast<T*>(panels + (c / panel_width * depth + k) * panel_width + c % panel_width);
+      IMGNET_UNROLL for (int64_t i = 0; i < per_lane<T>; ++i)
+          store_in_lanes(target, value(k * per_lane<T> + i, c) * load(scales + c), i);
     }
   }
   for (int64_t c = 0; needs_scales<T> && c < columns; ++c) scales[c] = 1 / scales[c];
@@ -121,23 +125,26 @@ void multiply_transposed(const TransposedProduct& product) {
   const int64_t depth = divide_up(product.depth, lanes) * lanes;
   for (int64_t first = 0; first < product.left.columns; first += panel_width) {
     float* const result = product.result + first * product.result_stride;
-    multiply_panels<T, float>({.rows = smaller(panel_width, product.left.columns - first),
-                               .columns = product.right.columns,
-                               .depth = depth / per_lane<T>,
-                               .left = reinterpret_cast<const T*>(product.left.panels) + first * depth,
-                               .left_row_stride = per_lane<T>,
-                               .left_depth_stride = panel_width * per_lane<T>,
-                               .right = {reinterpret_cast<const T*>(product.right.panels), panel_width * per_lane<T>, depth * panel_width},
-                               .result = {result, product.result_stride, panel_width},
-                               .epilogue = {product.right.scales, nullptr, product.accumulate ? result : nullptr},
-                               .row_scales = product.left.scales + first});
+    multiply_panels<T, float>(
+        {.rows = smaller(panel_width, product.left.columns - first),
+         .columns = product.right.columns,
+         .depth = depth / per_lane<T>,
+         .left = reinterpret_cast<const T*>(product.left.panels) + first * depth,
+         .left_row_stride = per_lane<T>,
+         .left_depth_stride = panel_width * per_lane<T>,
+         .right = {reinterpret_cast<const T*>(product.right.panels), panel_width * per_lane<T>,
+                   depth * panel_width},
+         .result = {result, product.result_stride, panel_width},
+         .epilogue = {product.right.scales, nullptr, product.accumulate ? result : nullptr},
+         .row_scales = product.left.scales + first});
   }
 }
 
 // Turns a row of scores into its softmax, and the gradients of that into `factor` times those of the scores.
 inline void softmax_backward(float* scores, float* gradients, int64_t count, float factor) {
   const float share = apply_prologue({scores, 1, count, count, RowPrologue::softmax}, scores, scores);
-  const float mean = share * sum_over_row(count, [=](int64_t i) { return load(scores + i) * load(gradients + i); });
+  const float mean =
+      share * sum_over_row(count, [=](int64_t i) { return load(scores + i) * load(gradients + i); });
   for (int64_t i = 0; i < count; i += lanes) {
     store(scores + i, load(scores + i) * share);
     store(gradients + i, load(scores + i) * ((load(gradients + i) - mean) * factor));
@@ -161,6 +168,13 @@ void multiply_dense(const DenseProduct& product, float* scratch) {
 }
 
 template <typename T>
-inline constexpr DenseKernels dense_kernels{lanes, panel_width, per_lane<T>, pack_dense_panel<T>, pack_dense_columns<T>, multiply_dense<T>, multiply_transposed<T>, softmax_backward};
+inline constexpr DenseKernels dense_kernels{lanes,
+                                            panel_width,
+                                            per_lane<T>,
+                                            pack_dense_panel<T>,
+                                            pack_dense_columns<T>,
+                                            multiply_dense<T>,
+                                            multiply_transposed<T>,
+                                            softmax_backward};
 
 }  // namespace imgnet::simd::IMGNET_ISA

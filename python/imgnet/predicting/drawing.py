@@ -6,7 +6,15 @@ from PIL import Image, ImageDraw, ImageFont
 
 from imgnet.predicting.model import Prediction
 
-COLOURS = [(0, 255, 90), (255, 220, 0), (0, 220, 255), (255, 110, 220), (255, 140, 40), (190, 160, 255), (255, 255, 255)]
+COLOURS = [
+    (0, 255, 90),
+    (255, 220, 0),
+    (0, 220, 255),
+    (255, 110, 220),
+    (255, 140, 40),
+    (190, 160, 255),
+    (255, 255, 255),
+]
 
 
 def annotate(pixels: NDArray[np.uint8], prediction: Prediction, caption: str = "") -> Image.Image:
@@ -24,6 +32,10 @@ def annotate(pixels: NDArray[np.uint8], prediction: Prediction, caption: str = "
         pen.rectangle(box, outline=colour, width=unit)
         write(f"{label} {confidence:.0%}", box[0], box[1], colour)
     if not prediction.objects:
-        write(f"{', '.join(prediction.tags) or prediction.label or 'nothing here'} {prediction.confidence:.0%}", 0, 0)
+        write(
+            f"{', '.join(prediction.tags) or prediction.label or 'nothing here'} {prediction.confidence:.0%}",
+            0,
+            0,
+        )
     write(caption, 0, image.height - 14 * unit)
     return image

@@ -39,7 +39,9 @@ def append_suppression(graph: "onnx.GraphProto", max_objects: int, threshold: fl
     _, classes, cells = (side.dim_value for side in graph.output[0].type.tensor_type.shape.dim)
     tail = onnx.parser.parse_graph(
         GRAPH.format(
-            most=min(max_objects, classes * cells), overlap=core.MOST_OVERLAP, threshold=max(threshold, core.LEAST_OBJECT_SCORE)
+            most=min(max_objects, classes * cells),
+            overlap=core.MOST_OVERLAP,
+            threshold=max(threshold, core.LEAST_OBJECT_SCORE),
         )
     )
     graph.node.extend(tail.node)

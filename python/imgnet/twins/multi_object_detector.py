@@ -17,13 +17,15 @@ class Pyramid(nn.Module):
         self.gains = nn.Buffer(torch.ones(middle_width))
         self.narrow, self.narrow_norm = nn.Conv2d(middle_width, width, 1), nn.BatchNorm2d(width)
         self.subdivide = nn.Linear(width, 2 * width)
-        shapes = {"from_fine": (40, half, 1), "from_coarse": (160, width, 1)}
+        shapes = {"from_fine": (40 + 4 * 24, half, 1), "from_coarse": (160, width, 1)}
         shapes |= dict.fromkeys(["down16", "down32", "down64", "up64", "up32", "up16"], (width, width, 3))
         shapes |= dict.fromkeys(["mix8", "up8"], (half, half, 3))
         for name, (inputs, outputs, kernel) in shapes.items():
             self.add_module(name, nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False))
             self.add_module(f"{name}_norm", nn.BatchNorm2d(outputs))
-        self.cells8, self.cells16, self.cells32 = (nn.Linear(each, 4 + classes) for each in (half, width, width))
+        self.cells8, self.cells16, self.cells32 = (
+            nn.Linear(each, 4 + classes) for each in (half, width, width)
+        )
 
     def unit(self, name: str, maps: Tensor) -> Tensor:
         return functional.hardswish(self.get_submodule(f"{name}_norm")(self.get_submodule(name)(maps)))
@@ -42,6 +44,11 @@ class Pyramid(nn.Module):
         levels = map(read_cells, (fine, middle, coarse), (self.cells8, self.cells16, self.cells32))
         logits, boxes = (torch.cat(parts, 1) for parts in zip(*levels, strict=True))
         return logits, boxes
+
+
+def with_finer(maps: Tensor, finer: Tensor) -> Tensor:
+    even = functional.pad(finer, (0, finer.shape[3] % 2, 0, finer.shape[2] % 2))
+    return torch.cat([maps, *(even[..., y::2, x::2] for y in (0, 1) for x in (0, 1))], 1)
 
 
 def halved(maps: Tensor) -> Tensor:
@@ -66,20 +73,24 @@ def read_cells(maps: Tensor, layer: nn.Module) -> tuple[Tensor, Tensor]:
 class VideoDetector(nn.Module):
     """Returns every cell's logit for each class, and its box as shares of the sides."""
 
-    def __init__(self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any) -> None:
+    def __init__(
+        self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any
+    ) -> None:
         super().__init__()
         self.backbone, self.pyramid = trunk(channels), Pyramid(112, pyramid_width, classes)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps = stage_maps(self.backbone, images)
-        cells: tuple[Tensor, Tensor] = self.pyramid(maps[2], maps[4], maps[5])
+        cells: tuple[Tensor, Tensor] = self.pyramid(with_finer(maps[2], maps[1]), maps[4], maps[5])
         return cells
 
 
 class MultiDetector(nn.Module):
     """As VideoDetector."""
 
-    def __init__(self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any) -> None:
+    def __init__(
+        self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any
+    ) -> None:
         super().__init__()
         self.partner, self.pyramid = trunk(channels), Pyramid(112 + 3 * 384, pyramid_width, classes)
         self.backbone: Any = from_timm("dinov2", channels, 0)
@@ -89,5 +100,7 @@ class MultiDetector(nn.Module):
         maps = stage_maps(self.partner, images)
         smaller = functional.interpolate(images, self.backbone_size, mode="bilinear")
         deep = self.backbone.forward_intermediates(smaller, [3, 7, 11], norm=True, intermediates_only=True)
-        cells: tuple[Tensor, Tensor] = self.pyramid(maps[2], torch.cat([maps[4], *deep], 1), maps[5])
+        cells: tuple[Tensor, Tensor] = self.pyramid(
+            with_finer(maps[2], maps[1]), torch.cat([maps[4], *deep], 1), maps[5]
+        )
         return cells
