@@ -7,7 +7,7 @@ DEMO := build/demo
 
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test check format fuzz install
+.PHONY: demo test pytest check format fuzz install
 
 demo: install
 	rm -rf $(DEMO)
@@ -15,7 +15,11 @@ demo: install
 	$(BIN)/imgnet train $(DEMO)/shapes --out $(DEMO)/run
 	$(BIN)/imgnet predict $(DEMO)/run $$(for class in $(DEMO)/shapes/test/*; do ls $$class/* | head -2; done)
 
-test: check
+# The checks keep only one core busy, so the tests run beside them.
+test: install
+	$(MAKE) --jobs 2 --output-sync --old-file install check pytest
+
+pytest: install
 	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: install

@@ -24,7 +24,7 @@ MODELS = {
     "fastnet": {"views": "shifted"},
     "mobilenetv3": {"size": 64},
     "resnet18": {"size": 64, "head": "linear"},
-    "dinov2": {"size": "42x56", "views": "turned"},
+    "dinov2": {"size": "42x56", "views": "mirrored"},
     "resnet50": {"size": 64},
     "detector": {"size": 128, "crop": 32, "views": "mirrored", "threshold": 0},
     "boxnet": {"size": 176, "threshold": 0},
