@@ -1,4 +1,4 @@
-"""`imgnet train` on each box data set of a folder, as it lies and from a cold cache: its time, scores and frame rate.
+"""`imgnet train` on each box data set of a folder, from a cold cache: its time, scores and frame rate.
 
 Options that this script does not know go to imgnet.
 """
@@ -33,10 +33,8 @@ def main() -> None:
             ]
             model = imgnet.load(run)
             rate = frames_a_second(model, sorted(data.rglob("*.jpg"))[:30])
-            print(
-                f"{name}: {seconds:.0f} s at {model.input_shape[1:]}; {'; '.join(scores)}; {rate:.0f} frames a second",
-                flush=True,
-            )
+            line = f"{name}: {seconds:.0f} s at {model.input_shape[1:]}; {'; '.join(scores)}"
+            print(f"{line}; {rate:.0f} frames a second", flush=True)
 
 
 if __name__ == "__main__":

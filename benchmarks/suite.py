@@ -38,7 +38,8 @@ def describe_rounding(run: Path, folder: Path) -> str:
     quick, exact = (predicted(run, folder, "--precision", name) for name in ("auto", "fp32"))
     pairs = list(zip(quick, exact, strict=True))
     moved = max(abs(a["confidence"] - b["confidence"]) for a, b in pairs)
-    return f"{sum(a['label'] != b['label'] for a, b in pairs)} labels differ from fp32's, and confidences by {moved:.3f}"
+    changed = sum(a["label"] != b["label"] for a, b in pairs)
+    return f"{changed} labels differ from fp32's, and confidences by up to {moved:.3f}"
 
 
 def wrong_labels_found(data: Path, scratch: Path, options: list[str]) -> float:

@@ -39,7 +39,7 @@ class Object(NamedTuple):
 class Prediction:
     """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None.
 
-    `familiar` is False where the image is unlike all that trained the model, and None if the model cannot tell.
+    `familiar` is False where the image is unlike all that trained the model, and None if it cannot tell.
     """
 
     label: str | None
@@ -112,7 +112,7 @@ class Model:
                 yield ImgnetError(result.error) if result.error else Prediction.of(result, self.classes)
 
     def embed(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
-        """A row of unit length for each image. The greater two rows' dot product, the more alike their images."""
+        """A row of unit length for each image. Alike images have rows with a large dot product."""
         rows = [self.engine.embed(chunk, Reporter()) for chunk in self._chunks(images)]
         if not rows:
             return self.embed(np.zeros((1, 1), np.uint8))[:0]

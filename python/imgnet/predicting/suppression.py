@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 CELL_OUTPUTS = "cell_scores", "cell_boxes"
 
-# The operator lists the survivors of all images together. Scattered back to their places, they can be sorted by image.
+# The operator lists the survivors of all images together. Put back in place, they sort by image.
 GRAPH = """
 suppression (float[batch, classes, cells] cell_scores, float[batch, cells, 4] cell_boxes)
     => (float[batch, {most}, 4] boxes, float[batch, {most}] scores, int64[batch, {most}] labels) {{

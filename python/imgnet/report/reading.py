@@ -59,7 +59,7 @@ def _read_head(tuned: bool, config: dict[str, Any], metrics: dict[str, Any]) -> 
     if min(val.get("strict_accuracy", 1), val.get("balanced_accuracy", 1)) >= NEARLY_FAULTLESS:
         return text
     more = f"--time {max(600, 4 * config['time']):.0f}"
-    return f"{text} With {more}, imgnet would try more pixels, more views and fine-tuning, as far as time allows."
+    return f"{text} With {more}, imgnet would try more pixels, more views and fine-tuning."
 
 
 def _read_curves(scored: History, config: dict[str, Any], metrics: dict[str, Any]) -> str:

@@ -72,7 +72,7 @@ FEATURES = {
 
 
 class TimmBackbone:
-    """Any of timm's models, as the core runs it. It stays in eval mode, so that tuning starts from its features."""
+    """Any of timm's models, for the core. It stays in eval mode, so tuning starts from its features."""
 
     def __init__(self, name: str, channels: int, height: int, width: int) -> None:
         # Its random weights are replaced, and must not use up the caller's random numbers.
@@ -115,9 +115,8 @@ def fix_position_embeddings(model: nn.Module, height: int, width: int) -> None:
             embedded = {grid: net._pos_embed(torch.zeros(1, *grid, net.embed_dim)) for grid in grids}
 
         def add_positions(patches: Tensor) -> Tensor:
-            return (
-                nn.functional.pad(patches.flatten(1, 2), (0, 0, 1, 0)) + embedded[tuple(patches.shape[1:3])]
-            )
+            positions: Tensor = embedded[tuple(patches.shape[1:3])]
+            return nn.functional.pad(patches.flatten(1, 2), (0, 0, 1, 0)) + positions
 
         net._pos_embed = add_positions
 
