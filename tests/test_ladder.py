@@ -117,7 +117,7 @@ def test_a_stopped_run_resumes_to_the_same_model(moment):
 def test_fine_tuning_does_not_first_fall_below_the_head(model, shared):
     done = imgnet.train(shared / "dogscats", model=model, size=70, epochs=1, steps=12, **QUIET)
     head, tuned = (row["val_accuracy"] for row in done.history)
-    assert tuned > head - 0.04
+    assert tuned > head - 0.07  # three standard errors, on 160 images
 
 
 def test_any_timm_model_works_by_name_but_only_in_python(hub_weights, photos):

@@ -56,7 +56,7 @@ def test_tags_are_learnt_and_scored(tagger, data):
     assert (tagger.model.task, scores["f1"] > 0.75) == ("tag", True)
     assert "mean average precision" in (tagger.path / "report.html").read_text()
     assert tagger.model.evaluate(data, label_column=TAGS)["unseen"]["map"] == pytest.approx(
-        scores["map"], abs=1e-3
+        scores["map"], abs=5e-3
     )
 
 

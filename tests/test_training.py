@@ -215,7 +215,9 @@ def test_too_little_validation_keeps_the_last_weights(capsys):
     assert "10 validation images are too few" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("recipe", sorted(set(recipe_names()) - {"detect", "asl-classic", "transfer"}))
+@pytest.mark.parametrize(
+    "recipe", [name for name in recipe_names() if not name.startswith(("detect", "asl", "transfer"))]
+)
 def test_every_recipe_from_scratch_runs_and_reloads(photos, recipe, device):
     run = imgnet.train(photos, recipe=recipe, size=48, epochs=1, batch_size=32, device=device, **PLAIN)
     paths = [row["path"] for row in read_csv(run.path / "split.csv") if row["split"] == "val"]

@@ -69,6 +69,14 @@ Parsed parse_names(const Json& value) {
   return names;
 }
 
+// An object stands for its NAME=VALUE pairs.
+Parsed parse_texts(const Json& value) {
+  Json items = value.is_array() ? value : value.is_object() ? Json::array() : Json::array({value});
+  for (auto entry = value.begin(); value.is_object() && entry != value.end(); ++entry)
+    items.push_back(fmt::format("{}={}", entry.key(), to_text(*entry)));
+  return std::all_of(items.begin(), items.end(), std::mem_fn(&Json::is_string)) ? Parsed(items) : Parsed();
+}
+
 Parsed parse_value(const Json& rule, const Json& value) {
   const auto type = rule["type"].get<std::string>();
   const std::string word =
@@ -81,12 +89,7 @@ Parsed parse_value(const Json& rule, const Json& value) {
   if (type == "text" && value.is_string() && !word.empty()) return word == "none" ? Json(word) : value;
   if (type == "int" || type == "float") return parse_number(rule, value, type == "int");
   if (type == "names") return parse_names(value);
-  if (type == "texts") {
-    Json items = value.is_array() ? value : value.is_object() ? Json::array() : Json::array({value});
-    for (auto entry = value.begin(); value.is_object() && entry != value.end(); ++entry)
-      items.push_back(fmt::format("{}={}", entry.key(), to_text(*entry)));
-    return std::all_of(items.begin(), items.end(), std::mem_fn(&Json::is_string)) ? Parsed(items) : Parsed();
-  }
+  if (type == "texts") return parse_texts(value);
   if (type == "ints") return parse_numbers(rule, value, true);
   if (type == "floats") {
     const Parsed numbers = parse_numbers(rule, value, false);

@@ -35,6 +35,7 @@ TransferNet::TransferNet(FeatureSource backbone, FeatureSource partner, int64_t 
 
 at::Tensor TransferNet::features(const at::Tensor& images) {
   std::vector<at::Tensor> rows;
+  rows.reserve(sources_.size());
   for (const FeatureSource& source : sources_) rows.push_back(source.net->features(images).to(at::kFloat));
   return at::cat(rows, 1);
 }

@@ -16,7 +16,7 @@ at::Tensor close_calls(const at::Tensor& outputs, const TrainedModel& trained) {
   const Precision precision = precision_of(trained, outputs);
   const Labelling* const task = trained.task->labelling();
   if (precision == Precision::fp32 || task == nullptr) return at::empty({0}, at::kLong);
-  // Several times the most that a difference of two logits was seen to move.
+  // Of a difference of two logits. `benchmarks/suite.py --rounding` checks that it is enough.
   const double reach = precision == Precision::bf16 ? 0.5 : 0.1;
   return task->margins(outputs, trained).lt(reach).nonzero().flatten();
 }

@@ -77,7 +77,7 @@ HonestScores HonestScores::where(const std::function<bool(int64_t)>& wanted) con
 }
 
 HeadFit::HeadFit(const TrainedModel& trained, const Dataset& dataset, std::vector<int64_t> fitted,
-                 at::Tensor features, bool balanced, Observer& observer)
+                 const at::Tensor& features, bool balanced, Observer& observer)
     : task_(*trained.task->labelling()),
       dataset_(dataset),
       fitted_(std::move(fitted)),
@@ -110,7 +110,7 @@ HeadFit::HeadFit(const TrainedModel& trained, const Dataset& dataset, std::vecto
   exemplars_ = features.slice(0, 0, room) * by_feature(settings_.shares).sqrt();
   const auto [kernel, distances] = compare(features);
   observer.throw_if_stopped();
-  ridge_.emplace(kernel, indicators_, settings_.penalty);
+  ridge_ = std::make_unique<Ridge>(kernel, indicators_, settings_.penalty);
   const std::vector<Fold> strict = folds_.of_groups(look_alikes_);
   own_ = {{fitted_, as_rough_logits(ridge_->cross_validate(folds_.of_groups())),
            as_rough_logits(ridge_->cross_validate(strict)), has_look_alike(strict, kernel.size(0))},

@@ -22,9 +22,10 @@ struct HonestScores {
 // on is also scored, by cross-validation.
 class HeadFit {
  public:
-  // `fitted` are samples, in sampling order, with a row of `features` each. The dataset must outlive the fit.
+  // `fitted` are samples, in sampling order, with a row of `features` each, which it overwrites. The dataset
+  // must outlive the fit.
   HeadFit(const TrainedModel& trained, const Dataset& dataset, std::vector<int64_t> fitted,
-          at::Tensor features, bool balanced, Observer& observer);
+          const at::Tensor& features, bool balanced, Observer& observer);
 
   const std::vector<int64_t>& fitted() const { return fitted_; }
   const LookAlikeLists& look_alikes() const { return look_alikes_; }
@@ -60,7 +61,7 @@ class HeadFit {
   at::Tensor indicators_, mean_, scale_, directions_, exemplars_;
   LookAlikeLists look_alikes_;
   KernelSettings settings_;
-  std::optional<Ridge> ridge_;
+  std::unique_ptr<Ridge> ridge_;
   Scored own_, held_out_;
 };
 

@@ -29,7 +29,7 @@ double seconds_an_image(const TrainedModel& trained, const Dataset& decoded, con
   const ScopedPrecision precision(*trained.model, device,
                                   scoring_precision(*trained.model, device, trained.precision));
   const int64_t batch =
-      device.is_cpu() ? 2 * at::get_num_threads() : scoring_batch_size(decoded.shape(), device);
+      device.is_cpu() ? 2 * int64_t{at::get_num_threads()} : scoring_batch_size(decoded.shape(), device);
   const at::Tensor images = trained.preprocessing.apply(decoded.pixels.slice(0, 0, batch).to(device));
   trained.model->eval();
   trained.model->features(images).cpu();  // packs the weights
@@ -59,7 +59,7 @@ class Climber {
     Rung first = prepare(kept_proposal_, trial_count_);
     if (const int64_t fewer = affordable_images(first); fewer < trial_count_)
       first = prepare(kept_proposal_, trial_count_ = fewer, &first);
-    kept_ = std::move(first);
+    kept_ = std::make_unique<Rung>(std::move(first));
     kept_losses_ = fit_and_judge(*kept_);
     const bool generous = base_.climbs_high();
     for (const auto step :
@@ -71,7 +71,7 @@ class Climber {
         base_.is_open("head_images") ? affordable_images(*kept_, trial_count_) : std::ssize(order_);
     if (count > trial_count_) {
       const Rung trial = *kept_;
-      kept_ = prepare(kept_proposal_, count, &trial);
+      *kept_ = prepare(kept_proposal_, count, &trial);
       fit(*kept_);
     }
     const size_t used = kept_->head->fitted().size();
@@ -81,7 +81,7 @@ class Climber {
     rungs_[kept_number_]["kept"] = true;
     if (rungs_.size() > 1) run_.observer.message(fmt::format("keeping rung {}", kept_number_ + 1));
     kept_->planner.allow_augmentation(harmless_views_);
-    return {*std::move(kept_), rungs_};
+    return {std::move(*kept_), rungs_};
   }
 
  private:
@@ -134,11 +134,11 @@ class Climber {
   void fit(Rung& rung) const {
     const std::vector<int64_t> samples(order_.begin(),
                                        order_.begin() + rung.planner.options().integer("head_images"));
-    at::Tensor features =
+    const at::Tensor features =
         run_.features.rows(rung.trained, {rung.planner.options()["weights"], rung.trained.model->views()},
                            *rung.dataset, samples);
     const Stopwatch stopwatch;
-    rung.head = std::make_shared<HeadFit>(rung.trained, *rung.dataset, samples, std::move(features),
+    rung.head = std::make_shared<HeadFit>(rung.trained, *rung.dataset, samples, features,
                                           rung.planner.training().loss.balance, run_.observer);
     rung.seconds_to_fit = stopwatch.seconds();
   }
@@ -177,7 +177,7 @@ class Climber {
     const bool better = comparable ? rules::is_clearly_better(losses, kept_losses_) : trusted;
     const bool no_worse = comparable && (losses - kept_losses_).mean().item<double>() <= 0;
     if (agreed(better ? 1 : 0) > 0) {
-      kept_ = std::move(rung);
+      *kept_ = std::move(rung);
       kept_proposal_ = proposal;
       kept_losses_ = losses;
       kept_number_ = rungs_.size() - 1;
@@ -282,7 +282,7 @@ class Climber {
   std::string harmless_views_ = "single";
 
   Proposal kept_proposal_;
-  std::optional<Rung> kept_;
+  std::unique_ptr<Rung> kept_;
   at::Tensor kept_losses_;
   size_t kept_number_ = 0;
 };
