@@ -77,6 +77,8 @@ def test_time_buys_more_pixels():
     assert rungs_of(default) == [("mobilenetv3 at 224x224", True)]
     assert rungs_of(timed)[1] == ("mobilenetv3 at 336x336", True)
     assert timed.model.input_shape == (3, 336, 336)
+    [kept] = (rung for rung in timed.metrics["rungs"] if rung["kept"])
+    assert timed.metrics["val"]["strict_accuracy"] == kept["strict_accuracy"]
     assert timed.model.evaluate("data", verbose=False)["training_images"] == 48
 
 

@@ -81,7 +81,7 @@ class Climber {
     rungs_[kept_number_]["kept"] = true;
     if (rungs_.size() > 1) run_.observer.message(fmt::format("keeping rung {}", kept_number_ + 1));
     kept_->planner.allow_augmentation(harmless_views_);
-    return {std::move(*kept_), rungs_};
+    return {std::move(*kept_), rungs_, look_alikes_};
   }
 
  private:

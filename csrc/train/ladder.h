@@ -29,7 +29,8 @@ struct Rung {
 
 struct Climb {
   Rung kept;
-  Json rungs;  // what each one was, scored and costs
+  Json rungs;                       // what each one was, scored and costs
+  LookAlikeLists look_alikes = {};  // by which they were all judged
 };
 
 // `arrays` are the data's own pixels, if it is not in files.

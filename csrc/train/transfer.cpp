@@ -98,7 +98,12 @@ Start begin_transfer(Climb& climb, const RunContext& run) {
   const HonestScores scores = rung.head->install(rung.trained, every_image);
   const HonestScores training = scores.where(in_split(dataset, Split::train));
   const HonestScores validating = cross_validating ? training : scores.where(in_split(dataset, Split::val));
-  Start start{describe_head(rung, training, validating), {}, record_findings(climb, training, validating)};
+  // More views or pixels change what looks alike, and the strict score should be the one that the rung
+  // showed.
+  const bool as_judged = cross_validating && climb.look_alikes.size() == rung.head->fitted().size();
+  Start start{describe_head(rung, training, validating),
+              {},
+              record_findings(climb, training, as_judged ? rung.head->judge(climb.look_alikes) : validating)};
 
   const bool open = rung.planner.options()["epochs"] == "auto";
   rung.planner.plan_tuning(dataset, rung.score, rung.judged);
