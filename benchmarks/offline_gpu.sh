@@ -18,7 +18,7 @@ pack() {
   mkdir -p "$kit/include" "$kit/lib"
   "$python" -m pip download --quiet --no-deps --dest "$kit/wheels" nlohmann-json pooch platformdirs
   "$python" -m pip download --quiet --no-deps --dest "$kit/wheels" --only-binary :all: \
-    --python-version "${GPU_PYTHON:-3.12}" tifffile pi-heif
+    --python-version "${GPU_PYTHON:-3.12}" tifffile pi-heif pycocotools
   local arch
   arch=$(g++ -print-multiarch)
   cp -L /usr/include/{jpeglib,jerror,jmorecfg,png,pngconf,pnglibconf,zlib,zconf}.h "/usr/include/$arch/jconfig.h" "$kit/include"
