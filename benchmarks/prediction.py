@@ -1,69 +1,80 @@
-"""From JPEG files to labels, against Pillow and PyTorch; and one image's latency, beside ONNX Runtime's."""
+"""Trained models in turn with OpenVINO: from pixels in memory, many and one at a time, and from JPEG files."""
 
 import argparse
-import os
 import statistics
-import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import imgnet
-import onnxruntime
-import torch
-from peers.plain_pytorch import Photos, batches
+import numpy as np
+from peers import with_openvino
+from PIL import Image
 from timing import Work, has_native_bf16, seconds
 
-
-def throughput(model: imgnet.Model, files: list[Path], rounds: int) -> str:
-    def with_pytorch(tuned: bool) -> None:
-        """Tuned is channels-last, bf16 where it is native, and workers that decode at a reduced scale."""
-        layout = torch.channels_last if tuned else torch.contiguous_format
-        net = model.to_torch().to(memory_format=layout)
-        with torch.inference_mode(), torch.autocast("cpu", enabled=tuned and has_native_bf16()):
-            for images, _ in batches(
-                Photos(files, model.input_shape[1], draft=tuned), 16 if tuned else 32, workers=2 * tuned
-            ):
-                net(images.contiguous(memory_format=layout)).softmax(1).argmax(1).tolist()
-
-    with_pytorch_ways = (lambda: with_pytorch(False), lambda: with_pytorch(True))
-    times = [
-        [seconds(work) for work in (lambda: model.predict(files), *with_pytorch_ways)] for _ in range(rounds)
-    ]
-    ours, plain, tuned = (len(files) / statistics.median(column) for column in zip(*times, strict=True))
-    ratios = [statistics.median(row[peer] / row[0] for row in times) for peer in (1, 2)]
-    return f"imgnet {ours:,.0f}, plain {plain:,.0f} ({ratios[0]:.2f}x), tuned {tuned:,.0f} ({ratios[1]:.2f}x)"
+SECONDS_A_TURN = 0.5
 
 
-def latency(model: imgnet.Model, file: Path) -> str:
-    """imgnet starts from uint8 pixels of the model's size, and ONNX Runtime from normalised floats."""
+def each(run: Callable[[np.ndarray], object], pictures: np.ndarray) -> None:
+    for pixels in pictures:
+        run(pixels)
 
-    def milliseconds(work: Work) -> float:
-        return 1000 * statistics.median(seconds(work) for _ in range(200))
 
-    pixels = Photos([file], model.input_shape[1]).picture(0)
-    inputs = {"images": model.preprocess(pixels)}
-    ours, from_file = milliseconds(lambda: model.predict(pixels)), milliseconds(lambda: model.predict(file))
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = len(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder:
-        model.export(path := Path(folder, "model.onnx"))
-        session = onnxruntime.InferenceSession(path, settings)
-    theirs = milliseconds(lambda: session.run(None, inputs))
-    return f"imgnet {ours:.2f} ({from_file:.2f} from the file), ONNX Runtime {theirs:.2f}"
+def in_turn(works: dict[str, Work], rounds: int) -> dict[str, float]:
+    """The median seconds of each."""
+    times: dict[str, list[float]] = {name: [] for name in works}
+    for _ in range(rounds):
+        for name, work in works.items():
+            time.sleep(0.02)  # the last one's threads stop spinning
+            times[name].append(seconds(work))
+    return {name: statistics.median(own) for name, own in times.items()}
+
+
+def compare(run: Path, files: list[Path], precisions: list[str], rounds: int) -> Iterator[str]:
+    ours = {name: imgnet.load(run, device="cpu", precision=name) for name in precisions}
+    model = imgnet.load(run, device="cpu")
+    if not (exported := run / "model.onnx").exists():
+        model.export(exported)
+    net = with_openvino.read(exported)
+    theirs = ["f32", *["bf16"] * has_native_bf16()]
+    queues = {name: with_openvino.many_at_once(net, name) for name in theirs}
+
+    _, height, width = model.input_shape
+    an_image = min(seconds(lambda: model.predict(files[:8])) for _ in range(2)) / 8
+    files = files[: 16 * max(1, round(SECONDS_A_TURN / an_image / 16))]
+    pictures = np.stack([np.asarray(Image.open(file).convert("RGB").resize((width, height))) for file in files])
+
+    many: dict[str, Work] = {name: partial(own.predict, pictures) for name, own in ours.items()}
+    one: dict[str, Work] = {name: partial(each, own.predict, pictures) for name, own in ours.items()}
+    for name in theirs:
+        many[f"OpenVINO {name}"] = partial(queues[name], pictures)
+        one[f"OpenVINO {name}"] = partial(each, with_openvino.one_at_a_time(net, name), pictures)
+    from_files: dict[str, Work] = {
+        "auto": partial(model.predict, files),
+        "OpenVINO": lambda: queues[theirs[-1]](with_openvino.decoded(files, height, width)),
+    }
+    count = len(files)
+    for title, works in {"images a second": many, "ms for one": one, "files a second": from_files}.items():
+        figures = [
+            f"{name} {1000 * taken / count:.2f}" if works is one else f"{name} {count / taken:.1f}"
+            for name, taken in in_turn(works, rounds).items()
+        ]
+        yield f"  {title}: {', '.join(figures)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path, help="of a classifier of square colour images")
     parser.add_argument("folder", type=Path, help="JPEG files")
-    parser.add_argument("--images", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("runs", type=Path, nargs="+", help="of colour images; each gets a model.onnx")
+    parser.add_argument("--precisions", default="fp32,auto,int8")
+    parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
-    model, files = (
-        imgnet.load(arguments.run, device="cpu"),
-        sorted(arguments.folder.rglob("*.jpg"))[: arguments.images],
-    )
-    print(f"images a second: {throughput(model, files, arguments.rounds)}", flush=True)
-    print(f"milliseconds for one: {latency(model, files[0])}")
+    files = sorted(arguments.folder.rglob("*.jpg"))
+    for run in arguments.runs:
+        print(run.name)
+        for line in compare(run, files, arguments.precisions.split(","), arguments.rounds):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

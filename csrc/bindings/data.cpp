@@ -106,10 +106,10 @@ void register_data(py::module_& module) {
   module.def(
       "read_images",
       [](const std::vector<Picture>& pictures, const std::array<int64_t, 3>& shape, py::handle reporter,
-         const std::array<double, 2>& range) {
+         const std::array<double, 2>& range, bool coarse_jpeg) {
         ReadImages images = observed(reporter, [&](Observer& observer) {
           const ScopedThreads threads(0);
-          return read_images(pictures, {{shape[0], shape[1], shape[2]}, {range[0], range[1]}},
+          return read_images(pictures, {{shape[0], shape[1], shape[2]}, {range[0], range[1]}, coarse_jpeg},
                              decode_with_pillow, observer);
         });
         for (size_t i = 0; i < pictures.size(); ++i) {
@@ -117,7 +117,7 @@ void register_data(py::module_& module) {
         }
         return std::tuple(images.pixels, Json(images.failures), images.sizes);
       },
-      "pictures"_a, "shape"_a, "reporter"_a, "range"_a = std::array<double, 2>{});
+      "pictures"_a, "shape"_a, "reporter"_a, "range"_a = std::array<double, 2>{}, "coarse_jpeg"_a = false);
 }
 
 }  // namespace imgnet::bindings

@@ -61,6 +61,7 @@ struct Dataset {
   bool in_files = true;
   std::string task = "classify";  // the one that its labels are for
   PixelRange range = {};          // by which the pixels were decoded
+  bool coarse_jpeg = false;
 
   // The class of the sample's main target, or else classes.size(), whose name is empty.
   int64_t label_of(const Sample& sample) const;
@@ -75,7 +76,7 @@ struct Dataset {
   int64_t most_targets() const;
 
   ImageShape shape() const { return {pixels.size(3), pixels.size(1), pixels.size(2)}; }
-  PixelFormat format() const { return {shape(), range}; }
+  PixelFormat format() const { return {shape(), range, coarse_jpeg}; }
   // Adds the warning, unless it is there.
   void warn(std::string text);
   // Also sets the digests.

@@ -36,6 +36,7 @@ Dataset decode(Dataset dataset, const PixelFormat& format, const FallbackDecoder
                Observer& observer) {
   const ImageShape shape = format.shape;
   dataset.range = format.range;
+  dataset.coarse_jpeg = format.coarse_jpeg;
   if (dataset.pixels.defined()) {
     if (shape != dataset.shape()) check_fits_memory(std::ssize(dataset.samples), shape);
     dataset.set_pixels(fit_pixels(to_bytes(dataset.pixels, format.range), shape));

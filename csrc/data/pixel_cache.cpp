@@ -19,7 +19,7 @@ namespace imgnet {
 namespace {
 
 // Changes whenever decoding or resizing does.
-constexpr uint64_t pixels_version = 2;
+constexpr uint64_t pixels_version = 3;
 
 // A hash of the file's path, size and times. 0 matches nothing.
 uint64_t file_stamp(const std::string& path, std::chrono::duration<double> now) {
@@ -63,7 +63,7 @@ class FileDecoder {
               Observer& observer)
       : samples_(dataset.samples),
         shape_(format.shape),
-        range_(format.range),
+        format_(format),
         fallback_(fallback),
         observer_(observer),
         stamps_(samples_.size()) {
@@ -81,7 +81,7 @@ class FileDecoder {
     const uint64_t place = mix(mix(pixels_version, folder_of(samples_.front())), folder_of(samples_.back()));
     return fmt::format(
         "{}x{}x{}-{:016x}", shape_.height, shape_.width, shape_.channels,
-        mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json({shape_, range_})))));
+        mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json(format_)))));
   }
 
   // If `stored` has just these files, but for some that still cannot be read.
@@ -99,7 +99,7 @@ class FileDecoder {
     Failures failures;
     for (const int64_t i : missing) {
       const std::array<Picture, 1> file{fs::path(samples_[i].path)};
-      failures[i] = read_images(file, {shape_, range_}, fallback_, observer_).failures.front();
+      failures[i] = read_images(file, format_, fallback_, observer_).failures.front();
       if (failures[i].empty()) return {};
     }
     return DecodedFiles{stored.pixels, stored.digests, std::move(failures)};
@@ -133,7 +133,7 @@ class FileDecoder {
       for (int64_t i = start; i < end; ++i) {
         if (!old_rows.contains(stamps_[i])) changed.emplace_back(fs::path(samples_[i].path));
       }
-      const ReadImages fresh = read_images(changed, {shape_, range_}, fallback_, observer_, start);
+      const ReadImages fresh = read_images(changed, format_, fallback_, observer_, start);
       const std::vector<uint64_t> fresh_digests = image_digests(fresh.pixels);
       for (int64_t i = start, row = 0; i < end; ++i) {
         if (const auto found = old_rows.find(stamps_[i]); found != old_rows.end()) {
@@ -155,7 +155,7 @@ class FileDecoder {
  private:
   const std::vector<Sample>& samples_;
   ImageShape shape_;
-  PixelRange range_;
+  PixelFormat format_;
   const FallbackDecoder& fallback_;
   Observer& observer_;
   std::vector<uint64_t> stamps_;

@@ -18,8 +18,9 @@ struct Preprocessing {
   std::vector<float> mean;
   std::vector<float> deviation;
   PixelRange range = {};
+  bool coarse_jpeg = false;
 
-  PixelFormat format() const { return {shape, range}; }
+  PixelFormat format() const { return {shape, range, coarse_jpeg}; }
 
   // `mode` is the normalize option.
   static Preprocessing fit(const Dataset& decoded, const std::string& mode);

@@ -16,6 +16,7 @@ struct StoredImage {
   at::Tensor pixels;
   int orientation = 1;
   ImageShape full = {};  // before any reduction; empty if there was none
+  int64_t reduction = 1;  // the last row and column may stand for fewer pixels
 };
 
 // With `at_least`, decodes at the smallest scale that covers it once upright.

@@ -104,7 +104,8 @@ StoredImage decode_jpeg(std::string_view bytes, std::optional<ImageShape> at_lea
   }
   return {decoder.out_color_space == JCS_CMYK ? cmyk_to_rgb(pixels) : pixels,
           orientation,
-          {3, decoder.image_height, decoder.image_width}};
+          {3, decoder.image_height, decoder.image_width},
+          at_least ? decoder.scale_denom : 1};
 }
 
 }  // namespace imgnet

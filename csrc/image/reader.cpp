@@ -79,15 +79,25 @@ struct UprightImage {
   int64_t full_width, full_height;
 };
 
-UprightImage decode_upright(const Picture& picture, std::optional<ImageShape> at_least, PixelRange range,
-                            const FallbackDecoder& fallback) {
+// A JPEG that is decoded at twice the wanted size or more, and stretched by its true extent, comes within a third of
+// a grey level of one decoded whole.
+UprightImage decode_upright(const Picture& picture, const PixelFormat& format, const FallbackDecoder& fallback) {
+  const int64_t margin = format.coarse_jpeg ? 1 : 2;
+  ImageShape sides = format.shape;
+  const auto at_least =
+      sides.values() > 0 ? std::optional(ImageShape{3, margin * sides.height, margin * sides.width}) : std::nullopt;
   const auto* const path = std::get_if<fs::path>(&picture);
-  const StoredImage image =
+  StoredImage image =
       path != nullptr ? decode_stored(*path, at_least, fallback) : StoredImage{std::get<at::Tensor>(picture)};
   ImageShape full =
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
+  if (image.reduction > 1 && !format.coarse_jpeg) {
+    if (swaps_axes(image.orientation)) std::swap(sides.height, sides.width);
+    const auto reduced = [&](int64_t side) { return static_cast<double>(side) / static_cast<double>(image.reduction); };
+    image.pixels = stretch_part(image.pixels, reduced(full.height), reduced(full.width), sides);
+  }
   if (swaps_axes(image.orientation)) std::swap(full.height, full.width);
-  return {make_upright(flatten_alpha(to_bytes(image.pixels, range)), image.orientation), full.width,
+  return {make_upright(flatten_alpha(to_bytes(image.pixels, format.range)), image.orientation), full.width,
           full.height};
 }
 
@@ -120,7 +130,7 @@ bool looks_like_image(const fs::path& path) {
 }
 
 at::Tensor read_image(const fs::path& path, const FallbackDecoder& fallback, PixelRange range) {
-  const at::Tensor pixels = decode_upright(path, {}, range, fallback).pixels;
+  const at::Tensor pixels = decode_upright(path, {{}, range}, fallback).pixels;
   return fit_pixels(pixels, {3, pixels.size(0), pixels.size(1)});
 }
 
@@ -150,7 +160,7 @@ ReadImages read_images(std::span<const Picture> pictures, const PixelFormat& for
   for_each_item(count, observer, done, [&](int64_t i) {
     uint8_t* const row = rows + i * shape.values();
     try {
-      const UprightImage image = decode_upright(pictures[i], shape, format.range, fallback);
+      const UprightImage image = decode_upright(pictures[i], format, fallback);
       std::memcpy(row, fit_pixels(image.pixels, shape).const_data_ptr(), shape.values());
       images.sizes[i] = {image.full_width, image.full_height};
     } catch (const Error& error) {

@@ -28,11 +28,12 @@ struct PixelRange {
 struct PixelFormat {
   ImageShape shape;
   PixelRange range = {};
+  bool coarse_jpeg = false;  // as the option
 
   auto operator<=>(const PixelFormat&) const = default;
 };
 
-// As the fields channels, height, width and, if it is not empty, range. Values that no option could have are
+// As the fields channels, height, width and, where they are set, range and coarse_jpeg. Values that no option could have are
 // an error.
 Json format_to_json(const PixelFormat& format);
 PixelFormat format_from_json(const Json& json);

@@ -16,7 +16,7 @@ Engine::Engine(TrainedModel trained, const Options& options)
       device_(at::empty({0}, choose_device(options.text("device"))).device()),
       threads_(options.integer("threads")) {
   if (options.given().contains("threshold")) set_threshold(options.number("threshold"));
-  trained_.precision = options["precision"] == "auto" ? training_precision(*trained_.model, device_)
+  trained_.precision = options["precision"] == "auto" ? prediction_precision(*trained_.model, device_)
                                                       : precision_named(options["precision"]);
   trained_.model->to(device_);
   trained_.model->eval();

@@ -21,7 +21,7 @@ class HeadAttention {
       : tokens_(qkv.size(1)),
         width_(qkv.size(2) / 3),
         depth_(width_ / heads),
-        kernels_(*dense_kernels_for(qkv, depth_)),
+        kernels_(*dense_kernels_for(qkv, depth_, depth_)),
         keys_(kernels_, depth_),
         values_(kernels_, tokens_),
         padded_(values_.depth),
@@ -155,7 +155,9 @@ struct AttentionFunction : torch::autograd::Function<AttentionFunction> {
 }  // namespace
 
 at::Tensor attention(const at::Tensor& qkv, int64_t heads) {
-  if (dense_kernels_for(qkv, qkv.size(2) / 3 / heads) != nullptr)
+  const ScopedProducts wide_enough(ScopedProducts::allowed_but_int8());
+  const int64_t depth = qkv.size(2) / 3 / heads;
+  if (dense_kernels_for(qkv, depth, depth) != nullptr)
     return AttentionFunction::apply(qkv.contiguous(), heads);
   const auto parts = qkv.unflatten(2, {3, heads, -1}).unbind(2);
   return at::scaled_dot_product_attention(parts[0].transpose(1, 2), parts[1].transpose(1, 2),

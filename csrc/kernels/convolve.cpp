@@ -22,18 +22,6 @@ at::Tensor depthwise_backward(const simd::Table& table, simd::ConvBackward conv,
   return taps.view({-1, weight.size(0)}).t().reshape(weight.sizes());
 }
 
-at::Tensor pointwise_backward(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& gradient,
-                              const at::Tensor& input_gradient) {
-  const auto pixels = [](const at::Tensor& images) {
-    return images.permute({0, 2, 3, 1}).view({-1, images.size(1)});
-  };
-  if (input_gradient.defined()) {
-    at::Tensor target = pixels(input_gradient);
-    at::mm_out(target, pixels(gradient), weight.flatten(1));
-  }
-  return pixels(gradient).t().mm(pixels(input)).view(weight.sizes());
-}
-
 constexpr auto pixel_order = at::MemoryFormat::ChannelsLast;
 using Context = torch::autograd::AutogradContext;
 using Tensors = torch::autograd::variable_list;
@@ -77,10 +65,6 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
     Tensors results(4);
     if (context->needs_input_grad(0) || spec.depthwise)
       results[0] = reusable_empty(input.sizes(), at::kFloat, pixel_order);
-    if (method == Method::patches) {
-      results[1] = pointwise_backward(input, weight, gradient, results[0]);
-      return results;
-    }
     simd::ConvBackward conv = backward_of(input, weight, spec, gradient, winners, results[0]);
     if (spec.depthwise) conv.filters = filters.const_data_ptr();
     results[1] =
@@ -140,17 +124,16 @@ struct BetweenNormsFunction : torch::autograd::Function<BetweenNormsFunction> {
 at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec) {
   const auto choice = PackedConv::choose(input, weight, spec);
   const bool pointwise = weight.size(2) == 1 && spec.stride == 1 && spec.padding == 0;
-  if (!choice || (choice->method == Method::patches && !pointwise))
+  if (!choice || (choice->products != nullptr && !pointwise))
     return convolve_with_aten(input, weight, spec);
+  if (choice->method == Method::patches)
+    return dense(input.permute({0, 2, 3, 1}), weight.flatten(1), {}).permute({0, 3, 1, 2});
   return ConvolveFunction::apply(input.contiguous(pixel_order), weight, spec, *choice);
 }
 
 MeasuredOutput convolve_between_norms(const at::Tensor& input, const Epilogue& prologue,
                                       const at::Tensor& weight, const ConvSpec& spec,
                                       PackedConv::Choice choice) {
-  const auto if_defined = [](const at::Tensor& tensor) {
-    return tensor.defined() ? std::optional(tensor) : std::nullopt;
-  };
   const Tensors results =
       BetweenNormsFunction::apply(input.contiguous(pixel_order), weight, if_defined(prologue.scale),
                                   if_defined(prologue.bias), prologue.activation, spec, choice);

@@ -43,16 +43,18 @@ at::Tensor weight_gradient(const simd::DenseKernels& kernels, const at::Tensor& 
 struct DenseFunction : torch::autograd::Function<DenseFunction> {
   using Context = torch::autograd::AutogradContext;
   using Tensors = torch::autograd::variable_list;
+  using Optional = std::optional<at::Tensor>;
 
   static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight,
-                            const at::Tensor& bias, const std::optional<at::Tensor>& residual,
+                            const Optional& bias, const Optional& residual,
                             RowPrologue prologue) {
     context->save_for_backward({rows, weight});
-    context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed());
+    context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed_but_int8());
     context->saved_data["prologue"] = static_cast<int64_t>(prologue);
     context->saved_data["residual"] = residual.has_value();
-    return PackedDense(*dense_kernels_for(rows, weight.size(0)), weight)
-        .run(rows, {.prologue = prologue, .bias = bias, .residual = residual.value_or(at::Tensor())});
+    context->saved_data["bias"] = bias.has_value();
+    return PackedDense(*dense_kernels_for(rows, weight.size(1), weight.size(0)), weight)
+        .run(rows, {.prologue = prologue, .bias = bias.value_or(at::Tensor()), .residual = residual.value_or(at::Tensor())});
   }
 
   static Tensors backward(Context* context, const Tensors& gradients) {
@@ -61,7 +63,7 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
     const Tensors saved = context->get_saved_variables();
     const at::Tensor rows = saved[0].flatten(0, -2).contiguous();
     const at::Tensor gradient = gradients[0].flatten(0, -2).contiguous();
-    const simd::DenseKernels* const kernels = dense_kernels_for(rows, rows.size(1));
+    const simd::DenseKernels* const kernels = dense_kernels_for(rows, gradient.size(1), rows.size(1));
     Tensors results(5);
     if (context->needs_input_grad(0)) {
       at::Tensor back =
@@ -72,7 +74,7 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
     if (context->needs_input_grad(1))
       results[1] =
           kernels != nullptr ? weight_gradient(*kernels, gradient, rows, prologue) : gradient.t().mm(rows);
-    if (context->needs_input_grad(2)) results[2] = gradient.sum(0);
+    if (context->saved_data["bias"].toBool() && context->needs_input_grad(2)) results[2] = gradient.sum(0);
     if (context->saved_data["residual"].toBool()) results[3] = gradients[0];
     return results;
   }
@@ -80,15 +82,24 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
 
 }  // namespace
 
-const simd::DenseKernels* dense_kernels_for(const at::Tensor& rows, int64_t outputs) {
-  const simd::Table* const table = with_allowed_precision(fp32_table_for(rows, outputs));
+const simd::DenseKernels* dense_kernels_for(const at::Tensor& like, int64_t inputs, int64_t outputs) {
+  // Shorter rows take longer to scale than integers save. They are also a net's first, which bear rounding worst.
+  constexpr int64_t least_for_int8 = 80;
+  constexpr int64_t least_for_int16 = 32;
+  constexpr int64_t lanes_with_masks = 16;
+  const simd::Table* table = fp32_table_for(like);
+  if (table != nullptr && table->lanes != lanes_with_masks) table = fp32_table_for(like, outputs);
   if (table == nullptr) return nullptr;
-  return ScopedProducts::allowed() == Precision::int16 ? &table->dense_int16 : &table->dense;
+  if (ScopedProducts::allowed() == Precision::int8 && inputs >= least_for_int8)
+    return &with_newest_instructions(table)->dense_int8;
+  if (ScopedProducts::allowed_but_int8() == Precision::int16 && inputs >= least_for_int16)
+    return &with_newest_instructions(table)->dense_int16;
+  return &with_allowed_precision(table)->dense;
 }
 
 PackedDense::PackedDense(const simd::DenseKernels& kernels, const at::Tensor& weight)
     : kernels_(kernels), outputs_(weight.size(0)), inputs_(weight.numel() / outputs_) {
-  const bool transposed = !weight.is_contiguous() && weight.t().is_contiguous();
+  const bool transposed = kernels.pack_columns != nullptr && !weight.is_contiguous() && weight.t().is_contiguous();
   const at::Tensor source = transposed ? weight.detach() : weight.detach().contiguous();
   const DenseSizes sizes(kernels, inputs_);
   const int64_t count = at::divup(outputs_, kernels.panel_width);
@@ -105,7 +116,11 @@ PackedDense::PackedDense(const simd::DenseKernels& kernels, const at::Tensor& we
     pack_dense(kernels, {source.const_data_ptr<float>(), outputs_, inputs_, inputs_}, begin, end,
                panels_.data_ptr<float>(), scales_.data_ptr<float>(), thread_scratch(sizes.scratch));
   });
-  scales_ = scales_.narrow(0, 0, outputs_);
+  scales_ = kernels.has_scales ? scales_.narrow(0, 0, outputs_) : at::Tensor();
+}
+
+at::Tensor PackedDense::scale_with(const at::Tensor& scale) const {
+  return !scale.defined() ? scales_ : scales_.defined() ? scales_ * scale : scale;
 }
 
 at::Tensor PackedDense::run(const at::Tensor& rows, const DenseSteps& steps) const {
@@ -117,26 +132,33 @@ at::Tensor PackedDense::run(const at::Tensor& rows, const DenseSteps& steps) con
   std::vector<int64_t> shape = rows.sizes().vec();
   shape.back() = outputs_;
   at::Tensor output = reusable_empty(shape);
-  Epilogue epilogue{scales_, steps.bias,
+  Epilogue epilogue{scale_with(steps.scale), steps.bias,
                     steps.residual.defined() ? steps.residual.contiguous() : at::Tensor()};
-  if (steps.scale.defined()) epilogue.scale = scales_ * steps.scale;
   if (steps.scale.defined() && steps.bias.defined()) epilogue.bias = steps.bias * steps.scale;
   const simd::Epilogue norm = Epilogue{steps.gain, steps.shift, {}}.for_kernels();
   const DenseSizes sizes(kernels_, inputs_);
-  for_each_run(input.numel() / inputs_, sizes.block, [&](int64_t begin, int64_t end) {
-    simd::Epilogue own = epilogue.for_kernels();
-    if (own.residual != nullptr) own.residual += begin * outputs_;
-    const simd::DenseRows left{input.const_data_ptr<float>() + begin * inputs_,
-                               end - begin,
-                               inputs_,
-                               inputs_,
-                               steps.prologue,
-                               norm.scale,
-                               norm.bias};
-    kernels_.multiply({left, panels_.const_data_ptr<float>(), outputs_, own,
-                       output.data_ptr<float>() + begin * outputs_, outputs_},
+  const auto multiply_part = [&](int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel) {
+    const int64_t column = first_panel * kernels_.panel_width;
+    const auto from = [](const float* values, int64_t offset) { return values != nullptr ? values + offset : values; };
+    const simd::Epilogue whole = epilogue.for_kernels();
+    kernels_.multiply({{input.const_data_ptr<float>() + begin * inputs_, end - begin, inputs_, inputs_, steps.prologue,
+                        norm.scale, norm.bias},
+                       panels() + first_panel * sizes.panel,
+                       std::min(outputs_, end_panel * kernels_.panel_width) - column,
+                       {from(whole.scale, column), from(whole.bias, column), from(whole.residual, begin * outputs_ + column)},
+                       output.data_ptr<float>() + begin * outputs_ + column,
+                       outputs_},
                       thread_scratch(sizes.scratch));
-  });
+  };
+  const int64_t count = input.numel() / inputs_;
+  const int64_t panels = panels_.size(0);
+  // With few rows the time goes into reading the weights, so the threads share those.
+  constexpr int64_t few_rows = 24;
+  if (count <= few_rows) {
+    for_each_run(panels, panels, [&](int64_t begin, int64_t end) { multiply_part(0, count, begin, end); });
+  } else {
+    for_each_even_run(count, sizes.block, [&](int64_t begin, int64_t end) { multiply_part(begin, end, 0, panels); });
+  }
   return output;
 }
 
@@ -145,8 +167,7 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSt
   if (steps.prologue == RowPrologue::layer_norm)
     x = at::layer_norm(x, x.size(-1), steps.gain, steps.shift, simd::layer_norm_epsilon);
   if (steps.prologue == RowPrologue::softmax) x = x.softmax(-1);
-  const simd::DenseKernels* const kernels =
-      steps.bias.defined() ? dense_kernels_for(x, weight.size(0)) : nullptr;
+  const simd::DenseKernels* const kernels = dense_kernels_for(x, weight.size(1), weight.size(0));
   const bool fuses_gelu =
       steps.prologue == RowPrologue::gelu && kernels != nullptr && x.size(-1) % kernels->lanes == 0;
   if (steps.prologue == RowPrologue::gelu && !fuses_gelu) x = at::gelu(x);
@@ -157,10 +178,9 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSt
   }
   // The weights are far fewer than the outputs.
   const auto scaled = [&](const at::Tensor& part) {
-    return !steps.scale.defined() ? part : part * (part.dim() == 2 ? steps.scale.unsqueeze(1) : steps.scale);
+    return !steps.scale.defined() || !part.defined() ? part : part * (part.dim() == 2 ? steps.scale.unsqueeze(1) : steps.scale);
   };
-  return DenseFunction::apply(x, scaled(weight), scaled(steps.bias),
-                              steps.residual.defined() ? std::optional(steps.residual) : std::nullopt,
+  return DenseFunction::apply(x, scaled(weight), if_defined(scaled(steps.bias)), if_defined(steps.residual),
                               fuses_gelu ? RowPrologue::gelu : RowPrologue::none);
 }
 

@@ -16,7 +16,7 @@ namespace imgnet::kernels {
 struct DenseSizes {
   DenseSizes(const simd::DenseKernels& kernels, int64_t values)
       : depth(at::divup(values, kernels.lanes) * kernels.lanes),
-        panel(depth * kernels.panel_width / kernels.per_lane),
+        panel(kernels.panel_size(values)),
         // Enough rows that reading the panels costs little, and few enough to stay in a cache.
         block(6 * std::clamp<int64_t>(24'000 * kernels.per_lane / depth, 8, 22)),
         scratch((std::max(block, kernels.panel_width) + 1) * (depth + 2 * kernels.lanes)) {}

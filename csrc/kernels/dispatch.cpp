@@ -83,11 +83,20 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels) {
 
 ScopedProducts::ScopedProducts(Precision allowed) : previous_(std::exchange(allowed_precision, allowed)) {}
 Precision ScopedProducts::allowed() { return allowed_precision; }
+Precision ScopedProducts::allowed_but_int8() {
+  return allowed_precision != Precision::int8 ? allowed_precision
+         : bf16_table() != nullptr ? Precision::bf16
+         : has_fast_int16()                   ? Precision::int16
+                                              : Precision::fp32;
+}
 ScopedProducts::~ScopedProducts() { allowed_precision = previous_; }
 
+const simd::Table* with_newest_instructions(const simd::Table* table) {
+  return bf16_table() != nullptr && table == runnable_tables().front() ? bf16_table() : table;
+}
+
 const simd::Table* with_allowed_precision(const simd::Table* table) {
-  const bool possible = bf16_table() != nullptr && table == runnable_tables().front();
-  return allowed_precision == Precision::bf16 && possible ? bf16_table() : table;
+  return ScopedProducts::allowed_but_int8() == Precision::bf16 ? with_newest_instructions(table) : table;
 }
 
 }  // namespace imgnet::kernels

@@ -27,10 +27,10 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor);
 // Likewise, for kernels that need `channels` to fill whole vectors: narrower ones serve where they must.
 const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels);
 
-enum class Precision : uint8_t { fp32, bf16, int16 };
+enum class Precision : uint8_t { fp32, bf16, int16, int8 };
 
-// While one lives, this thread's dense products are in that precision if they can be, and so are its 3 x 3
-// convolutions in bf16, and the gradients of both. Tensors stay fp32.
+// While one lives, this thread's dense products are in that precision if they can be, and so are its
+// convolutions, but that Winograd's are in bf16 or fp32. So are their gradients, which int8 has not. Tensors stay fp32.
 class ScopedProducts {
  public:
   explicit ScopedProducts(Precision allowed);
@@ -40,12 +40,15 @@ class ScopedProducts {
 
   // For handing on to other threads.
   static Precision allowed();
+  // The same, for what int8 does not suit.
+  static Precision allowed_but_int8();
 
  private:
   Precision previous_;
 };
 
-// `table`, or its bf16 version where that is allowed.
+// `table`, or its version with bf16 and VNNI: where the CPU has them, and where bf16 is allowed too.
+const simd::Table* with_newest_instructions(const simd::Table* table);
 const simd::Table* with_allowed_precision(const simd::Table* table);
 
 }  // namespace imgnet::kernels

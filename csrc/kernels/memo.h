@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 #include <utility>
 
+#include "kernels/dispatch.h"
 #include "machine/fork.h"
 
 namespace imgnet::kernels {
@@ -26,6 +28,20 @@ class Memo {
  private:
   Key key_{};
   std::shared_ptr<const Value> value_;
+};
+
+// For packed weights. Close calls are redone in fp32, so that is kept beside the quicker arithmetic.
+template <typename Key, typename Value>
+class MemoByPrecision {
+ public:
+  template <typename Make>
+  std::shared_ptr<const Value> get(const Key& key, const Make& make) {
+    const Precision precision = ScopedProducts::allowed();
+    return memos_[precision == Precision::fp32 ? 0 : 1].get({precision, key}, make);
+  }
+
+ private:
+  std::array<Memo<std::pair<Precision, Key>, Value>, 2> memos_;
 };
 
 }  // namespace imgnet::kernels

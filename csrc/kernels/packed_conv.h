@@ -7,6 +7,7 @@
 
 #include "kernels/activation.h"
 #include "kernels/conv_spec.h"
+#include "kernels/dense.h"
 
 namespace imgnet::kernels {
 
@@ -18,13 +19,19 @@ struct Epilogue {
   simd::Epilogue for_kernels() const;
 };
 
+// As autograd's functions take a tensor that may be missing.
+inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor) : std::nullopt;
+}
+
 // A convolution's filters, laid out for the quickest CPU kernel. It knows nothing of gradients.
 class PackedConv {
  public:
-  enum class Method : uint8_t { patches, depthwise, winograd };
+  enum class Method : uint8_t { patches, strips, depthwise, winograd };
   struct Choice {
     const simd::Table* table;
     Method method;
+    const simd::DenseKernels* products = nullptr;  // of patches and strips
     bool operator==(const Choice&) const = default;
   };
 
@@ -46,10 +53,15 @@ class PackedConv {
   const at::Tensor& filters() const { return filters_; }
 
  private:
+  void multiply_patches(const simd::ConvForward& conv, int64_t pixels) const;
+  void multiply_strips(const simd::ConvForward& conv, int64_t rows) const;
+  void multiply_rows(const simd::ConvForward& conv, const simd::DenseRows& patches, int64_t first_pixel, float* scratch) const;
+
   Choice choice_;
   ConvSpec spec_;
   std::vector<int64_t> weight_sizes_;
   at::Tensor filters_;
+  std::optional<PackedDense> matrix_;  // in their place, for patches and strips
 };
 
 }  // namespace imgnet::kernels

@@ -18,6 +18,15 @@ void for_each_run(int64_t count, int64_t longest, const Work& work) {
   });
 }
 
+// Likewise, in runs of nearly one length, which is a multiple of a product's six rows, as `longest` must be.
+template <typename Work>
+void for_each_even_run(int64_t count, int64_t longest, const Work& work) {
+  at::parallel_for(0, count, 1, [&](int64_t begin, int64_t end) {
+    const int64_t length = 6 * at::divup(end - begin, 6 * at::divup(end - begin, longest));
+    for (; begin < end; begin += length) work(begin, std::min(begin + length, end));
+  });
+}
+
 // Gives each thread one share of [0, count), for which work(begin, end, values) writes `size` values. The
 // shares' values are added in a fixed order.
 template <typename Work>

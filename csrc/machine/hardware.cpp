@@ -56,7 +56,7 @@ bool has_fast_bf16_vectors() {
 #endif
 }
 
-bool has_fast_int16() { return at::get_cpu_capability() == "AVX2"; }
+bool has_fast_int16() { return at::get_cpu_capability() == "AVX2" || has_fast_bf16(c10::kCPU); }
 
 int thread_count(int64_t requested) {
   static const int quota = cores_in_quota();

@@ -16,7 +16,7 @@ bool has_fast_bf16(c10::Device device);
 // Whether a CPU's vector instructions are known to gain from it too; Intel's CPUs may owe their speed to AMX.
 bool has_fast_bf16_vectors();
 
-// Whether 16-bit integers multiply faster than floats. With AVX-512 alone they do not, on Intel's CPUs.
+// Whether 16-bit integers multiply faster than floats. With AVX-512 they need VNNI, which comes with bf16.
 bool has_fast_int16();
 
 // `requested`, or for 0 as many as the process may use.

@@ -29,7 +29,7 @@ class Backbone : public Network {
   std::vector<int64_t> feature_widths() const override;
   std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) override;
   void freeze(int64_t stages) override;
-  CpuKernels cpu_kernels() const override { return CpuKernels::fp32; }
+  CpuKernels cpu_kernels() const override { return CpuKernels::any; }
 
  protected:
   using Block = std::function<at::Tensor(const at::Tensor&)>;

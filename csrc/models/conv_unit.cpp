@@ -13,24 +13,28 @@ ConvUnit::ConvUnit(std::shared_ptr<Layer> conv, std::shared_ptr<BatchNorm> norm,
                    kernels::Activation activation)
     : conv_(std::move(conv)), norm_(std::move(norm)), spec_(spec), activation_(activation) {}
 
-std::shared_ptr<const ConvUnit::Packed> ConvUnit::packed_for(kernels::PackedConv::Choice choice) const {
-  const int64_t version = conv_->weight._version() + (norm_ != nullptr ? norm_->version() : 0);
-  return packed_->get({choice, version}, [&] {
-    const at::NoGradGuard no_grad;
-    Packed packed{{choice, conv_->weight, spec_}, {}, {}};
-    if (norm_ != nullptr) std::tie(packed.scale, packed.bias) = kernels::as_scale_and_bias(norm_->tensors);
-    return packed;
-  });
-}
-
-at::Tensor ConvUnit::operator()(const at::Tensor& input, const at::Tensor& residual) const {
+bool ConvUnit::is_fixed(const at::Tensor& input) const {
   const bool learns = at::GradMode::is_enabled() &&
                       (norm_ != nullptr || input.requires_grad() || conv_->weight.requires_grad());
-  if (!learns && (norm_ == nullptr || !norm_->measures_batches())) {
-    if (const auto choice = kernels::PackedConv::choose(input, conv_->weight, spec_)) {
-      const auto packed = packed_for(*choice);
-      return packed->conv.run(input, {packed->scale, packed->bias, residual, activation_});
-    }
+  return !learns && (norm_ == nullptr || !norm_->measures_batches());
+}
+
+kernels::FoldedLayer ConvUnit::folded() const {
+  if (norm_ == nullptr) return {conv_->weight, {}};
+  const at::NoGradGuard no_grad;
+  const auto [scale, bias] = kernels::as_scale_and_bias(norm_->tensors);
+  return {conv_->weight * scale.view({-1, 1, 1, 1}), bias};
+}
+
+int64_t ConvUnit::version() const { return conv_->weight._version() + (norm_ != nullptr ? norm_->version() : 0); }
+
+at::Tensor ConvUnit::operator()(const at::Tensor& input, const at::Tensor& residual) const {
+  if (const auto choice = is_fixed(input) ? kernels::PackedConv::choose(input, conv_->weight, spec_) : std::nullopt) {
+    const auto packed = packed_->get({*choice, version()}, [&] {
+      const auto [weight, bias] = folded();
+      return Packed{{*choice, weight, spec_}, bias};
+    });
+    return packed->conv.run(input, {{}, packed->bias, residual, activation_});
   }
   at::Tensor x = kernels::convolve(input, conv_->weight, spec_);
   if (norm_ != nullptr && !residual.defined()) return norm_->forward(x, activation_);
@@ -69,7 +73,7 @@ std::vector<at::Tensor> in_cache_sized_groups(
   const int64_t count = images.size(0);
   const int64_t threads = at::get_num_threads();
   if (kernels::fp32_table_for(images) == nullptr || count < threads) return body(images);
-  constexpr int64_t group_pixels = 100'000;
+  constexpr int64_t group_pixels = 100'000;  // whose maps stay in the second cache
   const int64_t group = at::divup(group_pixels, images.size(2) * images.size(3));
   const std::vector<at::Tensor> parts =
       images.tensor_split(std::min(count, at::divup(count, threads * group) * threads));

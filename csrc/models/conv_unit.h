@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "kernels/inverted_residual.h"
 #include "kernels/memo.h"
 #include "kernels/packed_conv.h"
 #include "models/layers.h"
@@ -21,15 +22,19 @@ class ConvUnit {
   // norms' work if they all can.
   static at::Tensor run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x);
 
+  // Whether it is a fixed function of that input, with no gradient. Then the norm can be folded into the filters.
+  bool is_fixed(const at::Tensor& input) const;
+  kernels::FoldedLayer folded() const;
+  // Grows whenever one of its tensors changes.
+  int64_t version() const;
+
  private:
   struct Packed {
     kernels::PackedConv conv;
-    at::Tensor scale, bias;
+    at::Tensor bias;
   };
   // By the method, and the version of the tensors that it was made from.
-  using PackedMemo = kernels::Memo<std::pair<kernels::PackedConv::Choice, int64_t>, Packed>;
-
-  std::shared_ptr<const Packed> packed_for(kernels::PackedConv::Choice choice) const;
+  using PackedMemo = kernels::MemoByPrecision<std::pair<kernels::PackedConv::Choice, int64_t>, Packed>;
 
   std::shared_ptr<Layer> conv_;
   std::shared_ptr<BatchNorm> norm_;

@@ -14,10 +14,11 @@ at::Tensor summarize_maps(const std::vector<at::Tensor>& maps) {
 }  // namespace
 
 Detector::Detector(ImageShape input, int64_t classes, const Options& options,
-                   const BackboneMaker& make_backbone)
+                   const BackboneMaker& make_backbone, std::shared_ptr<Backbone> transformer, std::string transformer_weights)
     : SingleObjectDetector(options.integer("crop")),
+      transformer_weights_(std::move(transformer_weights)),
       locator_(add("locator", make_backbone(0))),
-      reader_(add("reader", make_backbone(classes))),
+      reader_(transformer ? add("partner", std::move(transformer)) : add("reader", make_backbone(classes))),
       from_fine_(add_unit("fine", width(1), 1, kernels::Activation::none)),
       from_coarse_(add_unit("coarse", width(0), 1, kernels::Activation::none)),
       first_(add_unit("first", neck_width, 3, kernels::Activation::hardswish)),
@@ -44,6 +45,7 @@ ConvUnit Detector::add_unit(const std::string& name, int64_t inputs, int64_t ker
 }
 
 void Detector::initialize(const std::string& scheme, uint64_t seed) {
+  if (has_transformer()) reader_->initialize(scheme, seed);
   Model::initialize(scheme, seed);
   const at::NoGradGuard no_grad;
   cells_->weight.mul_(0.1);
@@ -52,35 +54,42 @@ void Detector::initialize(const std::string& scheme, uint64_t seed) {
 
 void Detector::freeze(int64_t stages) {
   locator_->freeze(stages);
-  reader_->freeze(stages);
+  constexpr int64_t general_stages = 2;  // a transformer's first third is not worth its gradients
+  reader_->freeze(has_transformer() ? std::max(stages, general_stages) : stages);
+}
+
+std::vector<FeatureSource> Detector::feature_sources() {
+  if (!has_transformer()) return Model::feature_sources();
+  return {{reader_, transformer_weights_}, {locator_}};
 }
 
 NamedTensors Detector::starting_state(NamedTensors source) const {
-  NamedTensors reader = tensors_under(source, "reader.");
-  if (reader.empty()) {  // a classifier's weights serve every part
-    reader = std::exchange(source, state());
-    const NamedTensors backbone = reader_->starting_state(reader);
+  NamedTensors reader = tensors_under(source, reader_prefix());
+  if (tensors_under(source, "locator.").empty()) {  // a classifier's weights serve every part of its kind
+    const NamedTensors classifier = std::exchange(source, state());
+    if (!has_transformer()) reader = classifier;
+    const NamedTensors backbone = (has_transformer() ? locator_ : reader_)->starting_state(classifier);
     for (const auto& entry : locator_->state()) {
       if (!backbone.contains(entry.first)) continue;
       source["locator." + entry.first] = backbone.at(entry.first);
       if (judge_) source["judge." + entry.first] = backbone.at(entry.first);
     }
   }
-  for (const auto& [name, tensor] : reader_->starting_state(reader)) source["reader." + name] = tensor;
+  for (const auto& [name, tensor] : reader_->starting_state(reader)) source[reader_prefix() + name] = tensor;
   for (const auto& [name, own] : tensors_under(state(), "familiarity.")) source["familiarity." + name] = own;
   return source;
 }
 
 SingleObjectDetector::Reading Detector::read(const at::Tensor& crops, int64_t images) {
+  if (is_training()) return {reader_->forward(crops)};
+  if (judge_ || has_transformer())
+    return {reader_->forward(crops), familiarity_->forward(features(crops.narrow(0, 0, images)))};
   const std::vector<at::Tensor> maps = reader_->maps_from(stage(2), crops);
-  const at::Tensor logits = reader_->head()->project(reader_->pool(maps.back()));
-  if (is_training()) return {logits};
-  return {logits,
-          familiarity_->forward(judge_ ? features(crops.narrow(0, 0, images)) : summarize_maps(maps))};
+  return {reader_->head()->project(reader_->pool(maps.back())), familiarity_->forward(summarize_maps(maps))};
 }
 
 at::Tensor Detector::features(const at::Tensor& crops) {
-  return summarize_maps((judge_ ? judge_ : reader_)->maps_from(stage(2), crops));
+  return summarize_maps((judge_ ? judge_ : has_transformer() ? locator_ : reader_)->maps_from(stage(2), crops));
 }
 
 Outputs Detector::locate(const at::Tensor& images) {

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "kernels/attention.h"
-#include "kernels/dense.h"
+#include "models/dense_unit.h"
 
 namespace imgnet {
 namespace {
@@ -15,30 +15,6 @@ constexpr int64_t attention_heads = 6;
 constexpr int64_t transformer_blocks = 12;
 constexpr int64_t blocks_a_stage = 2;
 constexpr int64_t trained_grid = 37;  // patches along a side, in pretraining
-
-// A linear layer with what precedes and follows it. Where no gradient is wanted they run as one kernel.
-class DenseUnit {
- public:
-  explicit DenseUnit(std::shared_ptr<Layer> layer) : layer_(std::move(layer)) {}
-
-  at::Tensor operator()(const at::Tensor& rows, kernels::DenseSteps steps) const {
-    steps.bias = layer_->bias;
-    const at::Tensor& weight = layer_->weight;
-    const auto matrix = [&] { return weight.dim() == 2 ? weight : weight.permute({0, 2, 3, 1}).flatten(1); };
-    const simd::DenseKernels* const fused = kernels::dense_kernels_for(rows, weight.size(0));
-    if (fused == nullptr || (at::GradMode::is_enabled() && (rows.requires_grad() || weight.requires_grad())))
-      return kernels::dense(rows, matrix(), steps);
-    const auto pack = [&] { return kernels::PackedDense(*fused, matrix()); };
-    return (*packed_)[fused->per_lane - 1].get({fused, weight._version()}, pack)->run(rows, steps);
-  }
-
- private:
-  // Close calls are redone in fp32, so both widths are kept.
-  using Memos = std::array<kernels::Memo<std::pair<const void*, int64_t>, kernels::PackedDense>, 2>;
-
-  std::shared_ptr<Layer> layer_;
-  std::shared_ptr<Memos> packed_ = std::make_shared<Memos>();
-};
 
 // Images x patches x their values, with each pixel's channels together.
 at::Tensor cut_into_patches(const at::Tensor& images) {

@@ -16,7 +16,7 @@ class DinoV2 : public Backbone {
   std::pair<at::Tensor, at::Tensor> trace(const at::Tensor& images) override;
   void initialize(const std::string& scheme, uint64_t seed) override;
   void freeze(int64_t stages) override;
-  CpuKernels cpu_kernels() const override { return CpuKernels::bf16_or_int16; }
+  CpuKernels cpu_kernels() const override { return CpuKernels::any_but_amx; }
 
  private:
   Tap tap(const at::Tensor& tokens, const at::Tensor& images) const override;

@@ -21,7 +21,7 @@ class Mlp : public Network {
   void adapt_to(const at::Tensor& images) override;
   void reseed(uint64_t seed) override { seed_ = seed; }
   bool repeats_exactly() const override { return dropout_ == 0; }
-  CpuKernels cpu_kernels() const override { return local_.empty() ? CpuKernels::fp32 : CpuKernels::aten; }
+  CpuKernels cpu_kernels() const override { return local_.empty() ? CpuKernels::fp32 : CpuKernels::none; }
 
  private:
   struct Hidden {

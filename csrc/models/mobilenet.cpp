@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "models/inverted_residual.h"
+#include "models/dense_unit.h"
+
 namespace imgnet {
 
 using kernels::Activation;
@@ -38,7 +41,7 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
                                    {width, width, 3, {.depthwise = true}, Activation::relu});
   const ConvUnit mix =
       add_unit("blocks.0.0.conv_pw", "blocks.0.0.bn2", {width, width, 1, {}, Activation::none});
-  add_block([=](const at::Tensor& x) { return mix(spread(x), x); });
+  add_block(InvertedResidual({{}, spread, nullptr, nullptr, mix, 1, Activation::relu, true}));
 
   for (int stage = 1; const auto& shapes : mobilenet_stages()) {
     begin_stage({shapes.back().outputs, stages().back().stride * shapes.front().stride});
@@ -52,8 +55,8 @@ MobileNetV3::MobileNetV3(ImageShape input, int64_t classes) {
   if (classes == 0) return;
   begin_stage({960, stages().back().stride});
   add_block(add_unit("blocks.6.0.conv", "blocks.6.0.bn1", {width, 960, 1, {}, Activation::hardswish}));
-  const auto widen = add_part("conv_head", Layer::convolution(960, 1280, 1));
-  set_pool([=](const at::Tensor& x) { return at::hardswish(widen->project(x.mean({2, 3}))); }, 1280);
+  const DenseUnit widen(add_part("conv_head", Layer::convolution(960, 1280, 1)));
+  set_pool([=](const at::Tensor& x) { return at::hardswish(widen(x.mean({2, 3}))); }, 1280);
   add_head("classifier", 1280, classes);
 }
 
@@ -63,23 +66,15 @@ void MobileNetV3::add_inverted_residual(const std::string& name, int64_t inputs,
   const ConvUnit spread =
       add_unit(name + "conv_dw", name + "bn2",
                {wide, wide, shape.kernel, {.stride = shape.stride, .depthwise = true}, shape.activation});
-  const Block excite =
-      shape.squeezed > 0 ? squeeze_and_excite(name + "se.", wide, shape.squeezed) : std::identity();
+  const auto gate_layer = [&](const char* part, int64_t from, int64_t to) {
+    return shape.squeezed > 0 ? add_part(name + part, Layer::convolution(from, to, 1)) : nullptr;
+  };
+  const auto squeeze = gate_layer("se.conv_reduce", wide, shape.squeezed);
+  const auto excitation = gate_layer("se.conv_expand", shape.squeezed, wide);
   const ConvUnit project =
       add_unit(name + "conv_pwl", name + "bn3", {wide, shape.outputs, 1, {}, Activation::none});
-  const bool skips = shape.stride == 1 && inputs == shape.outputs;
-  add_block(
-      [=](const at::Tensor& x) { return project(excite(spread(expand(x))), skips ? x : at::Tensor()); });
-}
-
-Backbone::Block MobileNetV3::squeeze_and_excite(const std::string& name, int64_t channels, int64_t squeezed) {
-  const auto reduce = add_part(name + "conv_reduce", Layer::convolution(channels, squeezed, 1));
-  const auto expand = add_part(name + "conv_expand", Layer::convolution(squeezed, channels, 1));
-  return [=](const at::Tensor& x) {
-    const at::Tensor gate = at::hardsigmoid(expand->project(reduce->project(x.mean({2, 3}), kernels::relu)))
-                                .view({-1, channels, 1, 1});
-    return at::GradMode::is_enabled() ? x * gate : x.mul_(gate);
-  };
+  add_block(InvertedResidual({expand, spread, squeeze, excitation, project, shape.stride, shape.activation,
+                              shape.stride == 1 && inputs == shape.outputs}));
 }
 
 }  // namespace imgnet

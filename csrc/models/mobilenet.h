@@ -15,7 +15,6 @@ class MobileNetV3 : public Backbone {
 
  private:
   void add_inverted_residual(const std::string& name, int64_t inputs, const BlockShape& shape);
-  Block squeeze_and_excite(const std::string& name, int64_t channels, int64_t squeezed);
 };
 
 }  // namespace imgnet

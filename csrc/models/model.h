@@ -47,9 +47,8 @@ struct FeatureSource {
   std::string weights = {};
 };
 
-// What trains a model quickest on a CPU that has bf16: ATen under autocast, or imgnet's kernels in fp32, or
-// those with their products in bf16; a transformer's can be in int16 on other CPUs.
-enum class CpuKernels : uint8_t { aten, fp32, bf16, bf16_or_int16 };
+// What imgnet's own CPU kernels offer a model. With `bf16` and `any`, bf16 stays in them even where ATen has AMX.
+enum class CpuKernels : uint8_t { none, fp32, bf16, any, any_but_amx };
 
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().
 class Model : public torch::nn::Module {
@@ -98,7 +97,7 @@ class Model : public torch::nn::Module {
   virtual void reseed(uint64_t /*seed*/) {}
   // Whether every step runs the same operators, with no random draws, so that a GPU can replay it.
   virtual bool repeats_exactly() const { return false; }
-  virtual CpuKernels cpu_kernels() const { return CpuKernels::aten; }
+  virtual CpuKernels cpu_kernels() const { return CpuKernels::none; }
 
   // Parameters and buffers, by their names in PyTorch; they are the model's own, not copies.
   virtual NamedTensors state() const;

@@ -25,7 +25,7 @@ class MultiObjectDetector : public Model {
   void reseed(uint64_t seed) override { pyramid_->reseed(seed); }
   void cache_frozen_maps(int64_t bytes, bool rounded) override;
   bool may_change(const std::string& name) const override;
-  CpuKernels cpu_kernels() const override { return semantic_ ? semantic_->cpu_kernels() : CpuKernels::bf16; }
+  CpuKernels cpu_kernels() const override { return semantic_ ? semantic_->cpu_kernels() : CpuKernels::any; }
   void initialize(const std::string& scheme, uint64_t seed) override;
   void freeze(int64_t stages) override { backbone().freeze(stages); }
   NamedTensors starting_state(NamedTensors source) const override;

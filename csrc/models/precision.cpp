@@ -10,13 +10,14 @@
 namespace imgnet {
 namespace {
 
-constexpr std::array<std::string_view, 3> precision_names{"fp32", "bf16", "int16"};
+constexpr std::array<std::string_view, 4> precision_names{"fp32", "bf16", "int16", "int8"};
 
 bool runs_in_kernels(const Model& model, c10::Device device, Precision precision) {
   if (!device.is_cpu() || precision != Precision::bf16) return true;
   // Intel's CPUs owe their speed in bf16 to AMX, which only ATen uses.
-  return model.cpu_kernels() == CpuKernels::bf16 ||
-         (model.cpu_kernels() == CpuKernels::bf16_or_int16 && has_fast_bf16_vectors());
+  const CpuKernels kernels = model.cpu_kernels();
+  return kernels == CpuKernels::any_but_amx ? has_fast_bf16_vectors() || !has_fast_bf16(device)
+                                            : kernels >= CpuKernels::bf16;
 }
 
 }  // namespace
@@ -30,14 +31,21 @@ std::string precision_name(Precision precision) {
 }
 
 Precision training_precision(const Model& model, c10::Device device) {
-  const CpuKernels kernels = device.is_cpu() ? model.cpu_kernels() : CpuKernels::aten;
+  const CpuKernels kernels = device.is_cpu() ? model.cpu_kernels() : CpuKernels::none;
   if (kernels == CpuKernels::fp32) return Precision::fp32;
-  if (kernels == CpuKernels::bf16 ? has_fast_bf16_vectors() : has_fast_bf16(device)) return Precision::bf16;
-  return kernels == CpuKernels::bf16_or_int16 && has_fast_int16() ? Precision::int16 : Precision::fp32;
+  const bool own_bf16 = kernels == CpuKernels::bf16 || kernels == CpuKernels::any;
+  if (own_bf16 ? has_fast_bf16_vectors() : has_fast_bf16(device)) return Precision::bf16;
+  return kernels >= CpuKernels::any && has_fast_int16() ? Precision::int16 : Precision::fp32;
+}
+
+Precision prediction_precision(const Model& model, c10::Device device) {
+  const CpuKernels kernels = device.is_cpu() ? model.cpu_kernels() : CpuKernels::none;
+  if (kernels < CpuKernels::any || !has_fast_int16()) return Precision::fp32;
+  return runs_in_kernels(model, device, Precision::bf16) ? Precision::int16 : Precision::bf16;
 }
 
 Precision scoring_precision(const Model& model, c10::Device device, Precision wanted) {
-  return device.is_cpu() && model.cpu_kernels() == CpuKernels::bf16_or_int16 ? wanted : Precision::fp32;
+  return device.is_cpu() && model.cpu_kernels() >= CpuKernels::bf16 ? wanted : Precision::fp32;
 }
 
 ScopedPrecision::ScopedPrecision(const Model& model, c10::Device device, Precision precision)

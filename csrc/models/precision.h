@@ -11,9 +11,10 @@ using kernels::Precision;
 Precision precision_named(const std::string& name);
 std::string precision_name(Precision precision);
 
-// The quickest arithmetic for the model on that device.
+// The quickest arithmetic for the model on that device; in prediction, of those that keep fp32's labels.
 Precision training_precision(const Model& model, c10::Device device);
-// What a model predicts in, given that or another wish: only a transformer on a CPU leaves fp32.
+Precision prediction_precision(const Model& model, c10::Device device);
+// What a model predicts in, given that or another wish: only imgnet's own kernels, on a CPU, leave fp32.
 Precision scoring_precision(const Model& model, c10::Device device, Precision wanted);
 
 // While one lives, this thread runs the model in that precision: in imgnet's kernels, or under autocast.

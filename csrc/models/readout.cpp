@@ -9,7 +9,8 @@ Readout::Readout(int64_t features, int64_t exemplar_count, int64_t classes)
       lengths(register_buffer("lengths", at::empty({exemplar_count}, at::kFloat))),
       sharpness(register_buffer("sharpness", at::empty({}, at::kFloat))),
       familiar_within(register_buffer("familiar_within", at::empty({}, at::kFloat))),
-      head(register_module("head", Layer::linear(exemplar_count, classes))) {}
+      head(register_module("head", Layer::linear(exemplar_count, classes))),
+      cosines_(exemplars, {}) {}
 
 void Readout::clear() const {
   for (const at::Tensor& tensor : {mean, exemplars, lengths, familiar_within, head->weight, head->bias})
@@ -21,7 +22,9 @@ Answers Readout::forward(const at::Tensor& rows) const {
   const at::Tensor standard = standardize(rows);
   const at::Tensor length = standard.norm(2, 1, /*keepdim=*/true).clamp_min(1e-12);
   const at::Tensor cosines =
-      kernels::linear(standard / length, exemplars, at::zeros_like(lengths), kernels::no_activation);
+      kernels::ScopedProducts::allowed() == kernels::Precision::int16 && !is_training()
+          ? cosines_(standard / length)
+          : kernels::linear(standard / length, exemplars, at::zeros_like(lengths), kernels::no_activation);
   const at::Tensor scores = head->project(nearness(cosines, sharpness));
   if (is_training()) return {scores};
   return {scores, distances_between(length.squeeze(1), lengths, cosines).amin(1).le(familiar_within)};

@@ -2,6 +2,7 @@
 
 #include "models/layers.h"
 #include "models/model.h"
+#include "models/dense_unit.h"
 
 namespace imgnet {
 
@@ -26,6 +27,9 @@ class Readout : public Initializable {
   at::Tensor sharpness;
   at::Tensor familiar_within;
   std::shared_ptr<Layer> head;
+
+ private:
+  DenseUnit cosines_;
 };
 
 // From rows of those lengths to exemplars of those, given the cosines between them.

@@ -28,9 +28,10 @@ std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64
 
 template <typename Net, auto... Settings>
 std::shared_ptr<Model> construct_detector(const Options& options, ImageShape input, int64_t classes) {
-  return std::make_shared<Detector>(input, classes, options, [=](int64_t outputs) {
-    return std::make_shared<Net>(input, outputs, Settings...);
-  });
+  const auto make_backbone = [=](int64_t outputs) { return std::make_shared<Net>(input, outputs, Settings...); };
+  if (options["reader"] != "dinov2") return std::make_shared<Detector>(input, classes, options, make_backbone, nullptr, "");
+  return std::make_shared<Detector>(input, classes, options, make_backbone, std::make_shared<DinoV2>(input, classes),
+                                    kind_named("dinov2").usual_weights);
 }
 
 template <bool WithTransformer>

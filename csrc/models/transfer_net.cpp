@@ -1,6 +1,7 @@
 #include "models/transfer_net.h"
 
 #include "models/precision.h"
+#include "machine/hardware.h"
 
 namespace imgnet {
 namespace {
@@ -40,9 +41,10 @@ at::Tensor TransferNet::features(const at::Tensor& images) {
   return at::cat(rows, 1);
 }
 
-// Its large weights nearly cancel, which 16 bits would not bear.
+// Its large weights nearly cancel, which only fp32 and int16 bear.
 Answers TransferNet::read_out(const at::Tensor& rows) const {
-  const ScopedPrecision exactly(*this, rows.device(), Precision::fp32);
+  const bool quick = kernels::ScopedProducts::allowed() != Precision::fp32 && has_fast_int16();
+  const ScopedPrecision closely(*this, rows.device(), quick ? Precision::int16 : Precision::fp32);
   return readout_->forward(rows);
 }
 

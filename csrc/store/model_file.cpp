@@ -21,7 +21,7 @@ Json parse_field(const TensorFile& file, const std::string& key) {
 
 Preprocessing parse_preprocessing(const Json& json) {
   const PixelFormat format = format_from_json(json);
-  Preprocessing result{format.shape, json.at("mean"), json.at("std"), format.range};
+  Preprocessing result{format.shape, json.at("mean"), json.at("std"), format.range, format.coarse_jpeg};
   result.check();
   return result;
 }
@@ -64,6 +64,9 @@ void migrate(TensorFile& file) {
     // A detector's last class had an empty name, and stood for nothing.
     if (file.metadata["task"] == "detect" && !classes.empty()) classes.pop_back();
     file.metadata["classes"] = to_text(classes);
+    Json preprocessing = parse_field(file, "preprocessing");
+    preprocessing["coarse_jpeg"] = true;
+    file.metadata["preprocessing"] = to_text(preprocessing);
   }
 }
 

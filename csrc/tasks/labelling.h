@@ -23,10 +23,8 @@ class Labelling : public Task {
   virtual at::Tensor probabilities(const at::Tensor& logits) const = 0;
   virtual at::Tensor losses(const at::Tensor& logits, const at::Tensor& indicators) const = 0;
 
-  // Which classes are given, under the model's thresholds; and by how much the logits must move to change
-  // that.
+  // Which classes are given, under the model's thresholds.
   virtual at::Tensor decide(const at::Tensor& logits, const TrainedModel& trained) const = 0;
-  virtual at::Tensor margins(const at::Tensor& logits, const TrainedModel& trained) const = 0;
   at::Tensor is_right(const at::Tensor& logits, const at::Tensor& indicators,
                       const TrainedModel& trained) const;
   // How sure the model is of what it says against the labels.

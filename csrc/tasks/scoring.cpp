@@ -2,7 +2,7 @@
 
 #include <ATen/Parallel.h>
 
-#include "tasks/labelling.h"
+#include "tasks/task.h"
 
 namespace imgnet {
 namespace {
@@ -14,11 +14,12 @@ Precision precision_of(const TrainedModel& trained, const at::Tensor& tensor) {
 // The rows whose labels rounding could have changed.
 at::Tensor close_calls(const at::Tensor& outputs, const TrainedModel& trained) {
   const Precision precision = precision_of(trained, outputs);
-  const Labelling* const task = trained.task->labelling();
-  if (precision == Precision::fp32 || task == nullptr) return at::empty({0}, at::kLong);
+  const bool keeps_labels = precision == Precision::bf16 || precision == Precision::int16;
+  const at::Tensor margins = keeps_labels ? trained.task->margins(outputs, trained) : at::Tensor();
+  if (!margins.defined()) return at::empty({0}, at::kLong);
   // Of a difference of two logits. `benchmarks/suite.py --rounding` checks that it is enough.
-  const double reach = precision == Precision::bf16 ? 0.5 : 0.1;
-  return task->margins(outputs, trained).lt(reach).nonzero().flatten();
+  const double reach = precision == Precision::bf16 ? 0.5 : 0.05;
+  return margins.lt(reach).nonzero().flatten();
 }
 
 }  // namespace

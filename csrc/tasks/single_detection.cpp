@@ -140,6 +140,15 @@ Json SingleDetection::full_metrics(const at::Tensor& outputs, const Pass& pass, 
   return metrics;
 }
 
+at::Tensor SingleDetection::margins(const at::Tensor& outputs, const TrainedModel& trained) const {
+  const at::Tensor classes = scores_in(outputs).slice(1, 0, -1);
+  const at::Tensor presence = classes.logsumexp(1) - scores_in(outputs).select(1, -1) -
+                              std::log(trained.threshold / (1 - trained.threshold));
+  if (classes.size(1) == 1) return presence.abs();
+  const at::Tensor lead = -std::get<0>(classes.topk(2)).diff().squeeze(1);
+  return at::where(presence < 0, -presence, at::minimum(presence, lead));
+}
+
 std::vector<Prediction> SingleDetection::decode(const at::Tensor& outputs,
                                                 const TrainedModel& trained) const {
   const at::Tensor probabilities = scores_in(outputs).softmax(1).contiguous();

@@ -17,6 +17,7 @@ class SingleDetection : public Detection {
   Metrics measure(const at::Tensor& outputs, const Pass& pass) const override;
   Json full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
                     const Dataset& dataset) const override;
+  at::Tensor margins(const at::Tensor& outputs, const TrainedModel& trained) const override;
   std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const override;
   std::vector<std::string> warnings(const Dataset& dataset) const override;
   void complete(Batch& batch, uint64_t seed, int64_t epoch) const override;

@@ -26,7 +26,8 @@ struct TrainedModel {
   double threshold = 0.5;  // its task says what it means
   TrainedOn trained_on = {};
   std::map<int64_t, double> class_thresholds = {};  // by label, for those that have their own
-  Precision precision = Precision::fp32;            // where the model can leave fp32
+  Precision precision = Precision::fp32;  // of its scores, where the model can leave fp32
+  Precision step_precision = Precision::fp32;  // in training
 };
 
 struct LossPlan {
@@ -100,6 +101,9 @@ class Task {
   virtual Metrics measure(const at::Tensor& outputs, const Pass& pass) const = 0;
   virtual Json full_metrics(const at::Tensor& outputs, const Pass& pass, const TrainedModel& trained,
                             const Dataset& dataset) const = 0;
+
+  // For each row, by how much its logits must move to change what is given; undefined if the task cannot say.
+  virtual at::Tensor margins(const at::Tensor& /*outputs*/, const TrainedModel& /*trained*/) const { return {}; }
 
   // From rows on the CPU. Boxes are shares of the sides.
   virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;

@@ -44,6 +44,7 @@ TrainedModel build_model(Planner& planner, const Dataset& dataset, const Pretrai
                        plan.threshold,
                        pretrained != nullptr ? pretrained->trained_on : TrainedOn()};
   trained.preprocessing.range = dataset.range;
+  trained.preprocessing.coarse_jpeg = dataset.coarse_jpeg;
   trained.trained_on.add_training_images(dataset);
   if (job.custom_model) {
     trained.model->to(device);
@@ -63,9 +64,10 @@ TrainedModel build_model(Planner& planner, const Dataset& dataset, const Pretrai
     }
     model.to(device);
   }
-  trained.precision = planner.plan_precision(*trained.model);
+  trained.step_precision = planner.plan_precision(*trained.model);
+  if (trained.step_precision != Precision::fp32) trained.precision = prediction_precision(*trained.model, device);
   if (planner.options()["variants"] > 0 && device.is_cpu())
-    trained.model->cache_frozen_maps(planner.map_cache_bytes(), trained.precision != Precision::fp32);
+    trained.model->cache_frozen_maps(planner.map_cache_bytes(), trained.step_precision != Precision::fp32);
   return trained;
 }
 

@@ -72,12 +72,12 @@ ImageShape detector_shape(const Dataset& found, const ModelKind& kind, double se
           kind.whole.nearest(std::lround(side * stretch))};
 }
 
-int64_t variants(const Dataset& decoded, const DetectorCost& cost, double seconds, int64_t cache_bytes) {
+int64_t variants(const Dataset& decoded, const DetectorCost& cost, double seconds, int64_t cached_values) {
   constexpr double most = 8;
   const double cells = cells_in(decoded.shape());
   const double training = images_in(decoded, Split::train);
   const double fitting =
-      (static_cast<double>(cache_bytes) / (2 * static_cast<double>(cost.cached_values) * cells) -
+      (static_cast<double>(cached_values) / (static_cast<double>(cost.cached_values) * cells) -
        images_in(decoded, Split::val)) /
       training;
   const double affordable = share_for_frozen_maps * seconds / (training * frozen_seconds(cost, cells));

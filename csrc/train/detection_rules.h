@@ -22,7 +22,7 @@ ImageShape detector_shape(const Dataset& found, const ModelKind& kind, double se
                           const FallbackDecoder& fallback);
 
 // 0 where not even one fits the memory.
-int64_t variants(const Dataset& decoded, const DetectorCost& cost, double seconds, int64_t cache_bytes);
+int64_t variants(const Dataset& decoded, const DetectorCost& cost, double seconds, int64_t cached_values);
 
 int64_t detector_epochs(const Dataset& decoded, const DetectorCost& cost, double seconds, int64_t variants);
 

@@ -190,7 +190,7 @@ class Climber {
   // Its images have that shape, if they can all be read again.
   std::optional<Proposal> resized(Proposal proposal, ImageShape shape) const {
     Dataset dataset = *proposal.dataset;
-    const PixelFormat format{shape, dataset.range};
+    const PixelFormat format{shape, dataset.range, dataset.coarse_jpeg};
     dataset.pixels = arrays_;
     dataset = decode(std::move(dataset), format, run_.job.fallback, run_.observer);
     if (processes_.any(dataset.samples.size() != proposal.dataset->samples.size())) return {};

@@ -178,6 +178,8 @@ InputPlan Planner::plan_input(const Dataset& found, const Pretrained* pretrained
 void Planner::check_combination(const Dataset& found) const {
   options_.check_all_apply();
   const ModelKind& kind = kind_of(options_);
+  if (options_["precision"] == "int8")
+    throw UsageError("int8 only predicts.\nTrain without it, then give --precision int8 to predict or eval.");
   if (options_.flag("batch_norm") && options_["batch_size"] == 1)
     throw UsageError("batch_norm needs a batch_size of 2 or more.");
   if (options_["epochs"] == 0 && !fits_head())
@@ -217,7 +219,8 @@ PixelFormat Planner::input_format(const Dataset& found, const FallbackDecoder& f
   return {{options_.integer("channels"), shape.height, shape.width},
           range != "auto"       ? PixelRange{range[0], range[1]}
           : found.range.empty() ? find_pixel_range(found, fallback)
-                                : found.range};
+                                : found.range,
+          options_["coarse_jpeg"]};
 }
 
 SplitPlan Planner::plan_splits(const Dataset& decoded) {
@@ -252,6 +255,8 @@ void Planner::plan_model(Dataset& decoded) {
   if (options_["widths"] == "auto") options_.set("widths", rules::widths(decoded, options_["stride"]));
   settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
   settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
+  settle("reader", given_["weights"] == "auto" ? "dinov2" : "mobilenetv3");
+  settle("crop", options_["reader"] == "dinov2" ? kind_named("dinov2").sides.first : Options().integer("crop"));
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));
   settle("validate_every", rules::validate_every(decoded));
@@ -278,8 +283,9 @@ int64_t Planner::map_cache_bytes() const { return rules::map_cache_bytes() / pro
 void Planner::plan_detector(const Dataset& decoded, const DetectorCost& cost) {
   const bool caches = cost.frozen > 0 && placement().device.is_cpu() &&
                       options_["freeze"] >= built_in_recipe(kind_of(options_).recipe)["freeze"];
+  const bool rounds = options_["precision"] == "auto" ? has_fast_int16() : options_["precision"] != "fp32";
   if (options_["variants"] == "auto") open_.insert("variants");
-  settle("variants", caches ? rules::variants(decoded, cost, detector_seconds(), map_cache_bytes()) : 0);
+  settle("variants", caches ? rules::variants(decoded, cost, detector_seconds(), map_cache_bytes() / (rounds ? 2 : 4)) : 0);
   settle("epochs", rules::detector_epochs(decoded, cost, detector_seconds(), options_["variants"]));
 }
 

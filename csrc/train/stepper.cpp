@@ -11,7 +11,7 @@ Stepper::Stepper(const TrainedModel& trained, Loss loss, Optimizer& optimizer, c
       loss_(std::move(loss)),
       optimizer_(optimizer),
       processes_(placement.processes),
-      precision_(trained.precision),
+      precision_(trained.step_precision),
       batch_size_(plan.batch_size) {
   if (processes_.size() > 1) {
     for (const auto& [name, tensor] : model_.state()) {

@@ -2,10 +2,6 @@
 
 #include "kernels/simd/vector.h"
 
-#ifdef IMGNET_BF16
-#include <immintrin.h>
-#endif
-
 // What matrix products multiply. One instruction takes a float from each side, or two bf16 values that follow
 // each other along the sum; it adds in fp32 either way.
 namespace imgnet::simd::IMGNET_ISA {

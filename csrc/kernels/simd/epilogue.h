@@ -19,26 +19,30 @@ IMGNET_INLINE Floats<> through_activation(Activation activation, Floats<> x, Flo
   return x > -3 ? inner : Floats<>{};
 }
 
-// Applies it to vectors of the same channels. residual_at(i) is where the residual of values[i] begins.
+template <int Count>
+IMGNET_INLINE void activate(Activation activation, Floats<> (&values)[Count]) {
+  if (activation == Activation::relu) {
+    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = relu(values[i]);
+  } else if (activation == Activation::hardswish) {
+    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = hardswish(values[i]);
+  }
+}
+
+// Applies it to vectors of the same `room` channels. residual_at(i) is where the residual of values[i] begins.
 template <int Count, typename Residual>
 IMGNET_INLINE void apply_epilogue(const Epilogue& epilogue, int64_t channel, Floats<> (&values)[Count],
-                                  const Residual& residual_at) {
+                                  const Residual& residual_at, int64_t room = lanes) {
+  const Floats<> bias = epilogue.bias != nullptr ? load_within(epilogue.bias + channel, room) : Floats<>{};
   if (epilogue.scale != nullptr) {
-    const Floats<> scale = load(epilogue.scale + channel);
-    const Floats<> bias = epilogue.bias != nullptr ? load(epilogue.bias + channel) : Floats<>{};
+    const Floats<> scale = load_within(epilogue.scale + channel, room);
     IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = values[i] * scale + bias;
   } else if (epilogue.bias != nullptr) {
-    const Floats<> bias = load(epilogue.bias + channel);
     IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] += bias;
   }
   if (epilogue.residual != nullptr) {
-    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] += load(residual_at(i));
+    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] += load_within(residual_at(i), room);
   }
-  if (epilogue.activation == Activation::relu) {
-    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = relu(values[i]);
-  } else if (epilogue.activation == Activation::hardswish) {
-    IMGNET_UNROLL for (int i = 0; i < Count; ++i) values[i] = hardswish(values[i]);
-  }
+  activate(epilogue.activation, values);
 }
 
 // Where each pixel of a window begins. Those past the image's edge point to `outside`, which spares the

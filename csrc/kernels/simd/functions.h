@@ -2,7 +2,7 @@
 
 #include "kernels/simd/vector.h"
 
-// Functions of each lane, to about the precision of a float.
+// Functions of each lane, to about the precision of a float, and of whole rows.
 namespace imgnet::simd::IMGNET_ISA {
 
 // For x up to 0. Results stop at 2^-80, short of the subnormal numbers, which are slow.
@@ -33,17 +33,38 @@ IMGNET_INLINE Floats<> gelu(Floats<> x) {
   return larger_of(Floats<>{}, x) - size * t * tail * two_to_the(x * x * (-log2_of_e / 2));
 }
 
-IMGNET_INLINE float sum_of_lanes(Floats<> vector) {
-  float sum = 0;
-  IMGNET_UNROLL for (int lane = 0; lane < lanes; ++lane) sum += vector[lane];
-  return sum;
+// Joins the lanes by halves, since each step waits for the last.
+template <int Lanes = lanes, typename Join>
+IMGNET_INLINE float join_lanes(Floats<Lanes> vector, const Join& join) {
+  if constexpr (Lanes == 2) {
+    return join(vector[0], vector[1]);
+  } else {
+    Floats<Lanes / 2> halves[2];
+    __builtin_memcpy(halves, &vector, sizeof(halves));
+    return join_lanes<Lanes / 2>(join(halves[0], halves[1]), join);
+  }
 }
 
-IMGNET_INLINE float largest_lane(Floats<> vector) {
-  float largest = vector[0];
-  IMGNET_UNROLL for (int lane = 1; lane < lanes; ++lane) largest =
-      vector[lane] > largest ? vector[lane] : largest;
-  return largest;
+// Joins term(i) for each vector of a row, in four chains, since one would wait for each step.
+template <typename Term, typename Join>
+IMGNET_INLINE float reduce_row(int64_t count, Floats<> start, const Term& term, const Join& join) {
+  Floats<> chains[4] = {start, start, start, start};
+  int64_t i = 0;
+  for (; i + 4 * int64_t{lanes} <= count; i += 4 * int64_t{lanes}) {
+    IMGNET_UNROLL for (int64_t c = 0; c < 4; ++c) chains[c] = join(chains[c], term(i + c * lanes));
+  }
+  for (; i < count; i += lanes) chains[0] = join(chains[0], term(i));
+  return join_lanes(join(join(chains[0], chains[1]), join(chains[2], chains[3])), join);
+}
+
+template <typename Term>
+IMGNET_INLINE float sum_over_row(int64_t count, const Term& term) {
+  return reduce_row(count, Floats<>{}, term, [](auto a, auto b) { return a + b; });
+}
+
+template <typename Term>
+IMGNET_INLINE float largest_in_row(int64_t count, Floats<> least, const Term& term) {
+  return reduce_row(count, least, term, [](auto a, auto b) { return a > b ? a : b; });
 }
 
 }  // namespace imgnet::simd::IMGNET_ISA

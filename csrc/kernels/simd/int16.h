@@ -2,7 +2,7 @@
 
 #include "kernels/simd/bf16.h"
 
-// Products of 16-bit integers, which give a CPU without bf16 two multiplications a lane as well.
+// Products of 16-bit integers, which take two multiplications a lane as bf16 does, on more CPUs, and round far less.
 namespace imgnet::simd::IMGNET_ISA {
 
 // Rows and columns are scaled to this length. Then, by Cauchy and Schwarz, no value passes 16 bits and no sum
@@ -36,7 +36,9 @@ IMGNET_INLINE Ints multiply_add(Ints sum, const int16_t* left, Floats<> right) {
   int32_t pair = 0;
   __builtin_memcpy(&pair, left, sizeof(pair));
   const Ints pairs = Ints{} + pair;
-#ifdef __AVX2__
+#ifdef __AVX512VNNI__
+  return Ints(_mm512_dpwssd_epi32(__m512i(sum), __m512i(pairs), __m512i(right)));
+#elif defined(__AVX2__)
   // The compiler would put the additions off, and so run out of registers.
   Ints products;
   asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(pairs), "v"(right));

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 // What the kernels of whole layers take. Images are channels-last, and every channel count that a
-// kernel writes is a whole number of vectors.
+// kernel writes is a whole number of vectors, but that of a dense product with AVX-512.
 namespace imgnet::simd {
 
 enum class Activation : uint8_t { none, relu, hardswish };
@@ -79,16 +79,16 @@ struct NormRows {
 inline constexpr float layer_norm_epsilon = 1e-6F;  // as timm's transformers have it
 
 // What is done to each row before it is multiplied. But for none, the row must fill whole vectors.
-enum class RowPrologue : uint8_t { none, layer_norm, gelu, softmax };
+enum class RowPrologue : uint8_t { none, layer_norm, gelu, softmax, gate };
 
 struct DenseRows {
   const float* first;
   int64_t count, depth, stride;
   RowPrologue prologue = RowPrologue::none;
-  const float *gain = nullptr, *shift = nullptr;  // of the layer norm
+  const float *gain = nullptr, *shift = nullptr;  // of the layer norm; a gate is a gain
 };
 
-// result = epilogue(left x panels). The epilogue's scale must include the panels' own.
+// result = epilogue(left x panels). The epilogue's scale must include the panels' own, if they have any.
 struct DenseProduct {
   DenseRows left;
   const float* panels;
@@ -113,15 +113,39 @@ struct TransposedProduct {
   bool accumulate;
 };
 
-// For one type of operand. With the depth rounded up to whole vectors, a panel takes the room of depth x
-// panel_width / per_lane floats, and the scratch that of (rows + 1) x (depth + 2 lanes) at most.
+// A 1 x 1 convolution, then a depthwise one of that shape, each with the expansion's activation.
+struct ExpandedConv {
+  ConvShape shape;
+  int64_t inputs;
+  const float* panels;  // null where there is no expansion
+  Epilogue expansion;
+  const float *taps, *bias;  // kernel x kernel x channels, and channels
+};
+
+// Part of one image's output.
+struct ExpandedBand {
+  const float* input;
+  int64_t first_row, end_row, first_channel, end_channel;
+  float* output;  // of the first row
+  float* sums;    // receives the output's, by channel; or null
+};
+
+// The expansion runs this far ahead of the filter at most.
+inline constexpr int64_t pixels_expanded_ahead = 30;
+
+// For one type of operand. With the depth rounded up to whole vectors, the scratch takes the room of
+// (rows + 1) x (depth + 2 lanes) floats at most.
 struct DenseKernels {
   int64_t lanes, panel_width, per_lane;
+  bool has_scales;
+  int64_t (*panel_size)(int64_t depth);
   void (*pack_panel)(const DenseRows&, float* panel, float* scales, float* scratch);
-  void (*pack_columns)(const DenseRows&, float* panels, float* scales);
   void (*multiply)(const DenseProduct&, float* scratch);
-  void (*multiply_transposed)(const TransposedProduct&);
-  void (*softmax_backward)(float* scores, float* gradients, int64_t count, float factor);
+  void (*expand_and_filter)(const ExpandedConv&, const ExpandedBand&, float* scratch);
+  // These are null for int8.
+  void (*pack_columns)(const DenseRows&, float* panels, float* scales) = nullptr;
+  void (*multiply_transposed)(const TransposedProduct&) = nullptr;
+  void (*softmax_backward)(float* scores, float* gradients, int64_t count, float factor) = nullptr;
 };
 
 }  // namespace imgnet::simd

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/simd/panel_product.h"
+#include "kernels/simd/layers.h"
+#include "kernels/simd/vector.h"
 
 namespace imgnet::simd::IMGNET_ISA {
 
@@ -22,33 +23,40 @@ IMGNET_INLINE void copy_patch(const ConvShape& shape, const float* image, int64_
   }
 }
 
-// Any convolution, as a product of patches and filters, for the output pixels [begin, end) of the batch.
-// `scratch` holds a patch for each of them, and a vector more.
-inline void patch_conv(const ConvForward& conv, int64_t begin, int64_t end, float* scratch) {
-  const ConvShape shape = conv.shape;
+// Makes any convolution a product: a row of `rows` for each of the output pixels [begin, end) of the batch. It
+// may write a vector past their end.
+inline void copy_patches(const ConvShape& given, const float* input, int64_t begin, int64_t end, float* rows) {
+  const ConvShape shape = given;
   const int64_t depth = shape.kernel * shape.kernel * shape.channels;
-  const bool pointwise = shape.kernel == 1 && shape.stride == 1 && shape.padding == 0;
-  for (int64_t pixel = begin; !pointwise && pixel < end;) {
+  for (int64_t pixel = begin; pixel < end;) {
     const int64_t row = pixel / shape.output_width;
-    const float* const image =
-        conv.input + row / shape.output_height * shape.height * shape.width * shape.channels;
+    const float* const image = input + row / shape.output_height * shape.height * shape.width * shape.channels;
     const int64_t top = row % shape.output_height * shape.stride - shape.padding;
-    for (int64_t x = pixel % shape.output_width; x < shape.output_width && pixel < end; ++x, ++pixel) {
-      copy_patch(shape, image, top, x * shape.stride - shape.padding, scratch + (pixel - begin) * depth);
+    for (int64_t x = pixel % shape.output_width; x < shape.output_width && pixel < end; ++x, ++pixel)
+      copy_patch(shape, image, top, x * shape.stride - shape.padding, rows + (pixel - begin) * depth);
+  }
+}
+
+// For up to four channels. Lays the lines that one output row reads as columns x kernel x channels, with the padding,
+// so that each patch is one run. It may write four floats past their end.
+inline void interleave_lines(const ConvShape& given, const float* image, int64_t output_row, float* strip) {
+  const ConvShape shape = given;
+  const int64_t columns = (shape.output_width - 1) * shape.stride + shape.kernel;
+  const int64_t top = output_row * shape.stride - shape.padding;
+  const int64_t line = shape.width * shape.channels;
+  const bool within = top >= 0 && top + shape.kernel <= shape.height;
+  for (int64_t x = -shape.padding; x < columns - shape.padding; ++x) {
+    int64_t place = top * line + x * shape.channels;
+    if (within && x >= 0 && x + 4 <= shape.width) {
+      for (int64_t y = 0; y < shape.kernel; ++y, strip += shape.channels, place += line)
+        store(strip, load<4>(image + place));
+      continue;
+    }
+    for (int64_t y = top; y < top + shape.kernel; ++y, place += line) {
+      const bool inside = y >= 0 && y < shape.height && x >= 0 && x < shape.width;
+      for (int64_t c = 0; c < shape.channels; ++c) *strip++ = inside ? image[place + c] : 0;
     }
   }
-  Epilogue epilogue = conv.epilogue;
-  if (epilogue.residual != nullptr) epilogue.residual += begin * shape.filters;
-  multiply_panels<float>(
-      {.rows = end - begin,
-       .columns = shape.filters,
-       .depth = depth,
-       .left = pointwise ? conv.input + begin * depth : scratch,
-       .left_row_stride = depth,
-       .left_depth_stride = 1,
-       .right = {static_cast<const float*>(conv.filters), panel_width, depth * panel_width},
-       .result = {conv.output + begin * shape.filters, shape.filters, panel_width},
-       .epilogue = epilogue});
 }
 
 }  // namespace imgnet::simd::IMGNET_ISA

@@ -28,7 +28,8 @@ const Table table{
     .adam_step = adam_step,
     .gather_image = gather_image,
     .panel_width = panel_width,
-    .patch_conv = patch_conv,
+    .copy_patches = copy_patches,
+    .interleave_lines = interleave_lines,
     .depthwise = depthwise,
     .depthwise_backward = depthwise_backward,
     .winograd_value_size = sizeof(Operand),
@@ -39,8 +40,9 @@ const Table table{
     .norm_sums = norm_sums,
     .norm_forward = norm_forward,
     .norm_backward = norm_backward,
-    .dense = dense_kernels<Operand>,
-    .dense_int16 = dense_kernels<int16_t>,
+    .dense = dense_kernels<Operand>(),
+    .dense_int16 = dense_kernels<int16_t>(),
+    .dense_int8 = dense_kernels<int8_t>(),
 };
 
 }  // namespace imgnet::simd::IMGNET_ISA

@@ -109,7 +109,8 @@ struct Table {
 
   // Each of these is described where it is defined.
   int64_t panel_width;
-  void (*patch_conv)(const ConvForward&, int64_t begin, int64_t end, float* scratch);
+  void (*copy_patches)(const ConvShape&, const float* input, int64_t begin, int64_t end, float* rows);
+  void (*interleave_lines)(const ConvShape&, const float* image, int64_t output_row, float* strip);
   void (*depthwise)(const ConvForward&, int64_t begin, int64_t end, float* spare);
   void (*depthwise_backward)(const ConvBackward&, int64_t begin, int64_t end, float* spare);
   int64_t winograd_value_size;  // bytes, of what it transforms and multiplies
@@ -122,7 +123,7 @@ struct Table {
   void (*norm_sums)(NormRows, int64_t begin, int64_t end, float* sums);
   void (*norm_forward)(NormRows, int64_t begin, int64_t end, float* output);
   void (*norm_backward)(NormRows, const float* shifts, int64_t begin, int64_t end, float* result);
-  DenseKernels dense, dense_int16;
+  DenseKernels dense, dense_int16, dense_int8;
 };
 
 namespace generic {
@@ -135,7 +136,7 @@ namespace avx512 {
 extern const Table table;
 }
 
-// The same, but that Winograd's products and the dense ones are in bf16.
+// The same, but that Winograd's products and the dense ones are in bf16, and that integers have VNNI.
 namespace avx512_bf16 {
 extern const Table table;
 }

@@ -2,6 +2,10 @@
 
 #include <cstdint>
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #define IMGNET_INLINE inline __attribute__((always_inline))
 #define IMGNET_UNROLL _Pragma("GCC unroll 16")
 
@@ -33,10 +37,16 @@ IMGNET_INLINE void store(T* target, Vector vector) {
   __builtin_memcpy(target, &vector, sizeof(vector));
 }
 
-// These two touch only the lanes that fit in `room` floats.
+// Whether part of a vector is as quick to load and store as all of it.
+inline constexpr bool has_masks = lanes == 16;
+
+// These two touch only the lanes that fit in `room` floats, which is at least one.
 template <int Lanes = lanes>
 IMGNET_INLINE Floats<Lanes> load_within(const float* source, int64_t room) {
   if (room >= Lanes) return load<Lanes>(source);
+#ifdef __AVX512F__
+  if constexpr (Lanes == 16) return _mm512_maskz_loadu_ps((1 << room) - 1, source);
+#endif
   float values[Lanes];
   for (int lane = 0; lane < Lanes; ++lane) values[lane] = lane < room ? source[lane] : 0;
   return load<Lanes>(values);
@@ -48,6 +58,9 @@ IMGNET_INLINE void store_within(float* target, Floats<Lanes> vector, int64_t roo
     store(target, vector);
     return;
   }
+#ifdef __AVX512F__
+  if constexpr (Lanes == 16) return _mm512_mask_storeu_ps(target, (1 << room) - 1, vector);
+#endif
   float values[Lanes];
   store(values, vector);
   for (int lane = 0; lane < Lanes; ++lane) {
@@ -84,6 +97,7 @@ IMGNET_INLINE void fill_zeros(float* target, int64_t count) {
 }
 
 constexpr int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+constexpr int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 constexpr int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Calls body.operator()<count>() for 1 <= count <= Max, so that its loops unroll into registers.

@@ -11,7 +11,7 @@ from imgnet import _base
 from imgnet._native import core
 from imgnet.errors import ImgnetError
 from imgnet.own_files import MARK, check_replaceable
-from imgnet.predicting.model import Model
+from imgnet.predicting.model import Model, read_for
 from imgnet.progress import Reporter
 
 
@@ -24,7 +24,7 @@ def write_embeddings(model: Model, paths: Sequence[Path], out: Path, reporter: R
     names, rows = [], [model.embed([])]
     for start in range(0, len(files), model.engine.chunk_size):
         chunk = files[start : start + model.engine.chunk_size]
-        pixels, errors, _ = core.read_images(chunk, model.input_shape, Reporter(), model.pixel_range)
+        pixels, errors = read_for(model, chunk)
         for error in filter(None, errors):
             reporter.message(f"error: {error}")
         there = [i for i, error in enumerate(errors) if not error]

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias, cast
@@ -122,7 +122,7 @@ class Model:
         """The N x C x H x W array that the network takes."""
         batches = [torch.empty(0, *self.input_shape)]
         for chunk in self._chunks(images):
-            pixels, errors, _ = core.read_images(chunk, self.input_shape, Reporter(), self.pixel_range)
+            pixels, errors = read_for(self, chunk)
             for error in filter(None, errors):
                 raise ImgnetError(error)
             batches.append(self.engine.normalize(pixels))
@@ -178,6 +178,12 @@ class Model:
                 chunk, size = [], 0
         if chunk:
             yield chunk
+
+
+def read_for(model: Model, pictures: Sequence[StrPath | torch.Tensor]) -> tuple[torch.Tensor, list[str]]:
+    """Their pixels at the model's size, and for each an error or an empty text."""
+    coarse = model.engine.preprocessing.get("coarse_jpeg", False)
+    return core.read_images(pictures, model.input_shape, Reporter(), model.pixel_range, coarse)[:2]
 
 
 def load(

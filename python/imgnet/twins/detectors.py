@@ -104,18 +104,23 @@ class Detector(nn.Module):
         crop: int = 160,
         views: str = "single",
         judge: bool = False,
+        reader: str = "mobilenetv3",
     ) -> None:
         super().__init__()
         self.side, self.mirrored = crop, views == "mirrored"
         self.locator = trunk(channels)
         self.judge = trunk(channels) if judge else None
-        self.reader: Any = from_timm("mobilenetv3", channels, classes)
+        self.reader: Any = None if reader == "dinov2" else from_timm(reader, channels, classes)
+        self.partner = from_timm(reader, channels, classes) if reader == "dinov2" else None
+        self.backbone_size = crop, crop
         self.fine, self.coarse, self.first, self.second = unit(112, 1), unit(160, 1), unit(96, 3), unit(96, 3)
         self.cells = nn.Linear(96, 5)
         self.familiarity = Familiarity(80 + 112 + 160)
 
     def read(self, crops: Tensor) -> Tensor:
         """The classes' logits, then that of familiarity."""
+        if self.partner is not None:
+            return functional.pad(self.partner(crops), (0, 1))
         maps = stage_maps(self.reader, crops)
         return torch.cat([self.reader.forward_head(maps[-1]), self.familiarity(summarize(maps))], 1)
 
@@ -147,11 +152,8 @@ class Detector(nn.Module):
         crops = crop(images, boxes.detach(), self.side)
         reading = (self.read(crops) + self.read(crops.flip(3))) / 2 if mirrored else self.read(crops)
         scores = functional.pad(reading[:, :-1], (0, 1)).log_softmax(1)
-        familiar = (
-            reading[:, -1:]
-            if self.judge is None
-            else self.familiarity(summarize(stage_maps(self.judge, crops)))
-        )
+        judge = self.locator if self.judge is None and self.partner is not None else self.judge
+        familiar = reading[:, -1:] if judge is None else self.familiarity(summarize(stage_maps(judge, crops)))
         for gate in (presence, familiar):
             scores = scores + functional.logsigmoid(gate)
             scores = torch.cat(
