@@ -17,8 +17,9 @@ if(NOT OpenMP_CXX_FOUND)
   message(FATAL_ERROR "The compiler has no OpenMP. Install g++, or libomp-dev for Clang.")
 endif()
 
-function(ask_python result code)
-  execute_process(COMMAND "${Python_EXECUTABLE}" -c "${code}" OUTPUT_VARIABLE answer
+function(ask_python result)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "" "")
+  execute_process(COMMAND "${Python_EXECUTABLE}" ${given_UNPARSED_ARGUMENTS} OUTPUT_VARIABLE answer
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(${result} "${answer}" PARENT_SCOPE)
 endfunction()
@@ -27,10 +28,10 @@ if(SKBUILD)
   if(NOT Python_FOUND)
     message(FATAL_ERROR "Python's headers are missing. Install python3-dev (Fedora: python3-devel).")
   endif()
-  set(locate "from importlib.util import find_spec as f; print(*f")
-  ask_python(TORCH_ROOT "${locate}('torch').submodule_search_locations)")
-  ask_python(JSON_HEADERS "${locate}('nlohmann_json').submodule_search_locations, end='/include')")
-  ask_python(TORCH_RELEASE "from importlib.metadata import version; print(version('torch').split('+')[0])")
+  ask_python(torch "${PROJECT_SOURCE_DIR}/scripts/pin_torch.py")
+  list(POP_FRONT torch TORCH_ROOT TORCH_RELEASE)
+  ask_python(JSON_HEADERS -c
+    "from importlib.util import find_spec as f; print(*f('nlohmann_json').submodule_search_locations, end='/include')")
 else()
   find_path(TORCH_ROOT lib/libtorch_cpu.so HINTS ${CMAKE_PREFIX_PATH} DOC "The LibTorch folder")
   if(NOT EXISTS "${TORCH_ROOT}/lib/libtorch_cpu.so")
@@ -51,10 +52,9 @@ target_compile_definitions(header_libraries INTERFACE FMT_HEADER_ONLY)
 add_library(torch_core INTERFACE)
 target_include_directories(torch_core SYSTEM INTERFACE "${TORCH_ROOT}/include/torch/csrc/api/include")
 target_link_options(torch_core INTERFACE "LINKER:--allow-shlib-undefined")
+# libtorch.so would bring all of CUDA's libraries, which choose_device loads only for a GPU.
 target_link_libraries(torch_core INTERFACE header_libraries
-  "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so"
-  # No symbol of libtorch is used, but loading it is what registers the CUDA backend.
-  "-Wl,--push-state,--no-as-needed" "${TORCH_ROOT}/lib/libtorch.so" "-Wl,--pop-state")
+  "${TORCH_ROOT}/lib/libtorch_cpu.so" "${TORCH_ROOT}/lib/libc10.so")
 
 # A CUDA wheel of torch lacks some of CUDA's headers, but brings triton, which has them.
 if(EXISTS "${TORCH_ROOT}/lib/libtorch_cuda.so")

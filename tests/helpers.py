@@ -1,5 +1,7 @@
 import csv
+import json
 import shlex
+import shutil
 import subprocess
 import sys
 import zlib
@@ -19,6 +21,7 @@ PREDICTORS = {
     "imgnet": [sys.executable, "-m", "imgnet", "predict"],
     "binary": [str(program_path("imgnet_predict"))],
 }
+EXAMPLES = Path(__file__).parents[1] / "examples"
 HAS_BF16 = (
     torch.backends.cpu.get_cpu_capability() == "AVX512" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 )
@@ -136,3 +139,20 @@ def advice_in(message):
             options[name] = [*options.get(name, []), value] if name == "exclude" else value
         choices.append(options)
     return choices
+
+
+def run_onnx_example(model, files):
+    result = run(sys.executable, EXAMPLES / "onnx/predict.py", model, *files)
+    assert result.returncode == 0, result.stderr
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def chrome(**emulated):
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"):
+        options.add_argument(argument)
+    if emulated:
+        options.add_experimental_option("mobileEmulation", {"deviceMetrics": emulated})
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))

@@ -1,7 +1,9 @@
 """The pretrained backbones against timm's models."""
 
 import imgnet
+import numpy as np
 import pytest
+from PIL import Image
 import timm
 import torch
 from helpers import settled_timm_model
@@ -69,3 +71,16 @@ def test_changed_weights_are_used_at_once():
         for model in (ours, theirs):
             model.state_dict()[name].mul_(1.5)
         torch.testing.assert_close(ours(images), theirs(images), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["mobilenetv3", "resnet18"])
+def test_quick_arithmetic_on_photos(name, hub_weights, shared, instruction_set):
+    if instruction_set == "aten":
+        pytest.skip("it has only fp32")
+    hub_weights("timm/" + {"mobilenetv3": BACKBONES["MobileNetV3"], "resnet18": BACKBONES["ResNet18"]}[name])
+    files = sorted(shared.glob("dogscats/*.jpg"))[::50]
+    pixels = np.stack([Image.open(file).convert("RGB").resize((96, 96)) for file in files])
+    done = imgnet.train((pixels, np.arange(16) // 8), model=name, size=96, device="cpu", report=False)
+    exact, int16, int8 = (imgnet.load(done.path, device="cpu", precision=each).embed(pixels) for each in ("fp32", "int16", "int8"))
+    assert 0 < np.linalg.norm(int16 - exact, axis=1).max() < 0.02
+    assert 0.002 < np.linalg.norm(int8 - exact, axis=1).mean() < 0.3

@@ -92,9 +92,22 @@ def test_the_command_shows_and_clears_it_and_data_in_use_survives(decoded):
     Path("cache/mine.txt").write_text("not imgnet's")
     assert Path("cache/decoded").stat().st_mode & 0o077 == 0
     assert "decoded/32x32x3-" in cli("cache").stdout
+    assert "1 entries are in use" in cli("cache", "clear").stdout
+    assert torch.equal(data[7][0], first[7])
+    del data
     assert cli("cache", "clear").returncode == 0
     assert [path.name for path in Path("cache").iterdir()] == ["mine.txt"]
-    assert torch.equal(data[7][0], first[7])
+
+
+def test_a_mapped_file_is_neither_replaced_nor_evicted(decoded, monkeypatch):
+    """On NFS, that would kill a run on another host."""
+    data = imgnet.dataset("data", size=32)
+    [file] = Path("cache/decoded").glob("*.pixels")
+    before = file.read_bytes()
+    Path("data/a/4.bmp").unlink()
+    monkeypatch.setenv("IMGNET_CACHE_GB", str(30_000 / 1e9))
+    assert (len(data), len(pixels(32)), len(pixels(31))) == (8, 7, 7)
+    assert file.read_bytes() == before
 
 
 def test_an_unwritable_cache_is_done_without(photos, monkeypatch, capsys):

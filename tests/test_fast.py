@@ -98,3 +98,13 @@ def test_frozen_stages_take_the_same_precision_on_every_thread():
         imgnet.train(data, **options | {"threads": threads}).history[1]["train_loss"] for threads in (2, 1, 2)
     ]
     assert losses == pytest.approx([losses[1]] * 3, rel=2e-6)
+
+
+def test_a_long_time_buys_a_larger_net_unless_its_widths_are_given():
+    data = random_arrays(400, 8)
+    options = {"recipe": "fast", "device": "cpu", "report": False, "verbose": False}
+    usual = imgnet.train(data, steps=1, **options).config
+    # The patience ends them at once.
+    grown, given = (imgnet.train(data, time=100, patience=1, **options, **more).config for more in ({}, {"widths": [16]}))
+    assert grown["widths"][-1] > usual["widths"][-1]
+    assert (usual["depth"], given["widths"], given["depth"]) == (2, [16], 2)

@@ -193,3 +193,14 @@ def test_an_orientation_that_is_only_in_xmp(form):
     noisy("red", 0).save("turned", form, xmp=xmp.encode(), pnginfo=text)
     assert imgnet.read_image("turned").shape == (56, 48, 3)
     assert gap(imgnet.read_image("turned"), pillow_pixels("turned")).max() <= 1
+
+
+@given(height=st.integers(200, 900), width=st.integers(200, 900), orientation=st.sampled_from([1, 3, 6]))
+def test_a_jpeg_file_and_its_pixels_are_resized_alike(trained, height, width, orientation):
+    exif = Image.Exif()
+    exif[274] = orientation
+    coarse = np.random.default_rng(0).integers(0, 256, (30, 30, 3), np.uint8)
+    Image.fromarray(coarse).resize((width, height)).save("a.jpg", exif=exif, subsampling=0)
+    with Image.open("a.jpg") as image:
+        from_file, from_pixels = trained.model.preprocess(["a.jpg", image])
+    assert np.std(from_file - from_pixels) < 0.03 * np.std(from_pixels)

@@ -14,7 +14,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import PREDICTORS, cli, read_csv, run, same_weights, settled_timm_model
+from helpers import PREDICTORS, cli, read_csv, run, run_onnx_example, same_weights, settled_timm_model
 from hypothesis import given
 from hypothesis import strategies as st
 from imgnet._native import core
@@ -132,6 +132,15 @@ def test_the_twin_with_torchvision_s_suppression_and_onnx_find_the_same(detector
             np.testing.assert_allclose(scores, [each.confidence for each in found.objects], atol=2e-4)
             ours = np.reshape([each.box for each in found.objects], (-1, 4))
             np.testing.assert_allclose(boxes * [WIDTH, HEIGHT, WIDTH, HEIGHT], ours, atol=0.05)
+
+
+@pytest.mark.parametrize("detector", ["video_detector"], indirect=True)
+def test_the_export_of_whole_pictures_gives_only_the_objects(detector, scenes):
+    detector.model.export("whole.onnx", with_resize=True)
+    files = sorted(scenes.glob("test/100?.png"))
+    for row, found in zip(run_onnx_example("whole.onnx", files), detector.model.predict(files), strict=True):
+        theirs = sorted((each["label"], each["box"]) for each in row["objects"])
+        assert theirs == [(label, pytest.approx(box, abs=0.3)) for label, box in sorted((each.label, each.box) for each in found.objects)]
 
 
 @pytest.mark.parametrize("command", PREDICTORS.values(), ids=PREDICTORS)

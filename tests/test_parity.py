@@ -14,6 +14,8 @@ NETS = {
     "convnet": ("ConvNet", (3, 64, 64, 2), {}),
     "convnet-odd": ("ConvNet", (1, 39, 83, 7), {}),
     "vgg": ("VGG", (3, 32, 70, 3), {}),
+    "capsnet": ("CapsNet", (1, 32, 32, 3), {"filters": 16, "capsules": 4}),
+    "capsnet-odd": ("CapsNet", (3, 17, 24, 5), {"filters": 5, "capsules": 3, "routing": 2}),
     "fastnet": ("FastNet", (3, 32, 32, 3), {"widths": [16, 32, 48], "views": "shifted"}),
     "fastnet-deep": (
         "FastNet",
@@ -168,6 +170,14 @@ def test_squared_error(device):
     assert_steps_match("sgd", device, error, loss="mse")
 
 
+def test_margin_loss(device):
+    def margin(out, y):
+        wanted, lengths = functional.one_hot(y).bool(), out.sigmoid()
+        return torch.where(wanted, (0.9 - lengths).relu() ** 2, (lengths - 0.1).relu() ** 2 / 2).sum(1).mean()
+
+    assert_steps_match("sgd", device, margin, loss="margin")
+
+
 def test_muon_turns_filters_towards_the_orthogonalised_gradient(device):
     pixels, labels = random_arrays(12, 64)
     options = {"optimizer": "muon", "muon_lr": 0.01, "schedule": "constant", "precision": "fp32"}
@@ -222,6 +232,7 @@ def test_dropout_keeps_the_mean_and_acts_only_in_training():
         {"model": "convnet", "optimizer": "sgd"},
         {"model": "fastnet"},
         {"model": "vgg"},
+        {"model": "capsnet", "filters": 8, "capsules": 2},
         {"model": "mlp", "local": [8], "batch_norm": True},
         *({"model": name, "weights": "none", "lr": 1e-5} for name in ("mobilenetv3", "resnet18")),
     ],

@@ -26,7 +26,7 @@ def test_a_released_run_predicts_and_resumes(folder):
 def test_every_model_stopped_in_mid_epoch_by_0_3_0_ends_as_it_did_there(folder):
     copy_run(folder, "out")
     expected = json.loads((folder / "expected.json").read_text())
-    model = imgnet.load("out", device="cpu")
+    model = imgnet.load("out", device="cpu", precision="fp32")
     files = write_data("data", model.input_shape[1], expected["stopped"][0]["box"] is not None)
 
     def check(model, wanted, tolerance):
@@ -36,7 +36,7 @@ def test_every_model_stopped_in_mid_epoch_by_0_3_0_ends_as_it_did_there(folder):
 
     check(model, expected["stopped"], 1e-5)
     model.save("saved.safetensors")
-    check(imgnet.load("saved.safetensors", device="cpu"), expected["stopped"], 1e-5)
+    check(imgnet.load("saved.safetensors", device="cpu", precision="fp32"), expected["stopped"], 1e-5)
     run = imgnet.train("data", out="out", resume=True, report=False)
     check(run.model, expected["resumed"], 2e-3)
     for row, pinned in zip(run.history, expected["history"], strict=True):

@@ -7,7 +7,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import COMMANDS, PLAIN, cli, random_arrays, read_csv, run, write_colours, write_images
+from helpers import chrome, COMMANDS, PLAIN, cli, random_arrays, read_csv, run, write_colours, write_images
 from imgnet.report.heat import heat_maps
 from lxml import html
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -118,22 +118,11 @@ def test_tensorboard_and_notebooks(photos):
 
 @pytest.mark.skipif(not shutil.which("chromedriver"), reason="no chromedriver")
 def test_a_hundred_classes_fit_a_phone():
-    from selenium import webdriver
-
     pixels, labels = random_arrays(1000, classes=100)
     trained = imgnet.train(
         (pixels, [f"a_rather_long_name_for_class_{label}" for label in labels]), model="mlp", epochs=3
     )
-    options = webdriver.ChromeOptions()
-    for argument in (
-        "--headless",
-        "--no-sandbox",
-        "--disable-dev-shm-usage",
-        "--disable-background-networking",
-    ):
-        options.add_argument(argument)
-    options.add_experimental_option("mobileEmulation", {"deviceMetrics": {"width": 360, "height": 740}})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as browser:
+    with chrome(width=360, height=740) as browser:
         browser.get((trained.path / "report.html").as_uri())
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
         assert browser.find_element("css selector", ".score").is_displayed()

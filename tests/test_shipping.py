@@ -11,7 +11,7 @@ import imgnet
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import PREDICTORS, cli, run, settled_timm_model, voc_text, write_colours, write_images
+from helpers import PREDICTORS, cli, run, run_onnx_example, settled_timm_model, voc_text, write_colours, write_images
 from hypothesis import given
 from hypothesis import strategies as st
 from imgnet.twins.pretrained import TIMM_NAMES
@@ -21,6 +21,7 @@ MODELS = {
     "convnet": {},
     "mlp": {"local": [8], "batch_norm": True},
     "vgg": {"init": "he", "lr": 1e-5},
+    "capsnet": {"filters": 8, "capsules": 2},
     "fastnet": {"views": "shifted"},
     "mobilenetv3": {"size": 64},
     "resnet18": {"size": 64, "head": "linear"},
@@ -52,22 +53,21 @@ def test_every_interface_gives_one_answer(name, device):
     )
     predictions = trained.model.predict(files)
     expected = table_of(predictions)
-    np.testing.assert_allclose(
-        table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-5
-    )
+    np.testing.assert_allclose(table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-3)
     exact, on_cpu = (
         table_of(imgnet.load(trained.path, device=where, precision="fp32").predict(files))
         for where in (device, "cpu")
     )
     np.testing.assert_allclose(on_cpu, exact, atol=1e-4)
+    np.testing.assert_allclose(expected, exact, atol=0.01)
 
     for command in PREDICTORS.values():
         rows = [
             json.loads(line)
-            for line in run(*command, trained.path, data, "--json", "--probabilities").stdout.splitlines()
+            for line in run(*command, trained.path, data, "--json", "--probabilities", "--precision=fp32").stdout.splitlines()
         ]
         assert [row["label"] for row in rows] == [prediction.label for prediction in predictions]
-        np.testing.assert_allclose([list(row["probabilities"].values()) for row in rows], expected, atol=1e-4)
+        np.testing.assert_allclose([list(row["probabilities"].values()) for row in rows], exact, atol=1e-4)
     if device == "cuda":
         return
 
@@ -84,6 +84,11 @@ def test_every_interface_gives_one_answer(name, device):
         np.testing.assert_allclose(
             outputs[1] * [56, 48, 56, 48], [prediction.box for prediction in predictions], atol=0.05
         )
+    if name == "boxnet":
+        trained.model.export("whole.onnx", with_resize=True)
+        for row, found in zip(run_onnx_example("whole.onnx", files), predictions, strict=True):
+            [only] = row["objects"]
+            assert (only["label"], only["box"]) == (found.label, pytest.approx(found.box, abs=0.1))
 
 
 def test_the_export_command(trained):

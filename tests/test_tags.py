@@ -7,7 +7,7 @@ import imgnet
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import PREDICTORS, read_csv, run, same_weights, settled_timm_model
+from helpers import PREDICTORS, read_csv, run, run_onnx_example, same_weights, settled_timm_model
 from PIL import Image
 from safetensors.torch import save_file
 
@@ -71,6 +71,9 @@ def test_every_interface_gives_the_same_tags(tagger, data):
     Path("sample.csv").write_text("id,tags\n" + "".join(f"{number},red blue\n" for number in range(40)))
     lines = run(*PREDICTORS["binary"], tagger.path, *files, "--like=sample.csv").stdout.splitlines()
     assert [line.partition(",")[2].split() for line in lines[1:]] == [sorted(each.tags) for each in found]
+    tagger.model.export("whole.onnx", with_resize=True)
+    some = sorted(data.glob("1?.png"))
+    assert [row["tags"] for row in run_onnx_example("whole.onnx", some)] == [each.tags for each in tagger.model.predict(some)]
     tagger.model.export("tags.onnx")
     [exported] = onnxruntime.InferenceSession("tags.onnx").run(
         None, {"images": tagger.model.preprocess(files)}

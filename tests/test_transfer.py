@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import imgnet
@@ -121,7 +123,7 @@ def test_without_the_hub_the_default_fails_before_decoding(answer, tmp_path):
         if answer == "never answers":
             hub.listen()
         address = f"http://127.0.0.1:{hub.getsockname()[1]}"
-        settings = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path), "no_proxy": "127.0.0.1"}
+        settings = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path), "no_proxy": "127.0.0.1", "HF_HUB_ETAG_TIMEOUT": "1"}
         result = cli("train", data, env=os.environ | settings, timeout=60)
     assert result.returncode == 1
     assert all(text in result.stderr for text in ("recipe transfer", "--recipe fast", "--weights"))
@@ -169,3 +171,33 @@ def test_another_net_with_the_same_tensors_is_left_to_timm(photos):
         "resnetblur18 runs only in Python"
         in run(*COMMANDS["binary"], photos, "--weights=model.safetensors").stderr
     )
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Answers as the hub does for a model that is gated, or missing, or lacks the revision."""
+
+    def do_HEAD(self):
+        _, _, model, _, revision, _ = self.path.split("/")
+        code = {"gated": "GatedRepo", "typo": "RepoNotFound"}.get(model, "EntryNotFound" if revision == "main" else "RevisionNotFound")
+        self.send_response(403 if model == "gated" else 404)
+        self.send_header("X-Error-Code", code)
+        self.end_headers()
+
+
+def test_the_hub_s_refusals_are_told_apart(photos, monkeypatch):
+    from huggingface_hub import constants
+
+    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{hub.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
+        for name, message in {"a/gated": "is gated", "a/typo": "has no model a/typo", "a/b@refs/pr/1": 'no revision "refs/pr/1"', "a/b": "has no model.safetensors"}.items():
+            with pytest.raises(imgnet.ImgnetError, match=message):
+                imgnet.train(photos, weights=name)
+        hub.shutdown()
+
+
+def test_a_revision_is_taken_from_the_cache(photos, hub_weights):
+    name = "timm/mobilenetv3_large_100.ra_in1k"
+    pinned = f"{name}@{hub_weights(name).parent.name}"
+    assert imgnet.train(photos, weights=pinned, size=32, epochs=0, report=False).config["weights"] == pinned

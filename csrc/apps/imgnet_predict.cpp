@@ -6,6 +6,7 @@
 #include "apps/console.h"
 #include "base/text.h"
 #include "infer/stream.h"
+#include "machine/device.h"
 
 namespace imgnet {
 namespace {
@@ -42,6 +43,7 @@ int run_prediction(int count, char** words) {
           throw Error("cannot write the results: {}", last_system_error());
       }};
   ConsoleObserver observer;
+  note_unusable_gpu(options["device"], observer);
   return stream_predictions(engine, stream, {}, observer) ? 0 : 1;
 }
 

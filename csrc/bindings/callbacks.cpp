@@ -58,9 +58,11 @@ bool PythonObserver::stop_requested() {
   return stopping_;
 }
 
-at::Tensor decode_with_pillow(const fs::path& path) {
+at::Tensor decode_with_pillow(const ImageFile& file) {
   const HeldGil gil;
-  const py::object result = py::module_::import("imgnet.data.images").attr("decode_with_pillow")(path);
+  const auto* const path = std::get_if<fs::path>(&file);
+  const py::object source = path != nullptr ? py::cast(*path) : py::bytes(std::get<1>(file).get().bytes);
+  const py::object result = py::module_::import("imgnet.data.images").attr("decode_with_pillow")(source);
   if (py::isinstance<py::str>(result)) throw Error("{}", result.cast<std::string>());
   return result.cast<at::Tensor>().clone();  // freeing NumPy's memory would need the GIL
 }

@@ -31,7 +31,7 @@ class PythonObserver : public Observer {
 };
 
 // Calls imgnet.images.decode_with_pillow.
-at::Tensor decode_with_pillow(const fs::path& path);
+at::Tensor decode_with_pillow(const ImageFile& file);
 
 // Runs work(observer) with the GIL released.
 template <typename Work>

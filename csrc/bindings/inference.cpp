@@ -5,6 +5,7 @@
 #include "models/suppression.h"
 #include "train/evaluation.h"
 #include "train/history.h"
+#include "machine/device.h"
 
 namespace imgnet::bindings {
 namespace {
@@ -67,6 +68,7 @@ void register_rows(py::module_& module) {
 }  // namespace
 
 void register_inference(py::module_& module) {
+  py::class_<FileBytes>(module, "FileBytes").def(py::init<std::string>(), "bytes"_a);
   py::class_<Engine>(module, "Engine")
       .def(py::init([](const fs::path& path, std::shared_ptr<Model> custom, const Json& values) {
              const Options options(values);
@@ -142,6 +144,12 @@ void register_inference(py::module_& module) {
         return scores;
       },
       "chosen"_a, "labels"_a, "confidences"_a, "independent"_a);
+  module.def(
+      "note_unusable_gpu",
+      [](const std::string& device, py::handle reporter) {
+        observed(reporter, [&](Observer& observer) { note_unusable_gpu(device, observer); });
+      },
+      "device"_a, "reporter"_a);
   module.attr("LEAST_OBJECT_SCORE") = least_object_score;
   module.attr("MOST_OVERLAP") = most_overlap;
   module.def("shown_label", &shown_label, "label"_a);

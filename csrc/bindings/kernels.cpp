@@ -9,6 +9,7 @@
 #include "kernels/linear.h"
 #include "models/precision.h"
 #include "train/planner.h"
+#include "machine/quotas.h"
 
 namespace imgnet::bindings {
 
@@ -19,6 +20,8 @@ void register_kernels(py::module_& module) {
       .value("hardswish", kernels::Activation::hardswish);
   module.def("instruction_sets", &kernels::instruction_sets);
   module.def("use_instruction_set", &kernels::use_instruction_set, "name"_a);
+  module.def("core_quota", &core_quota, "root"_a);
+  module.def("memory_quota", &memory_quota, "root"_a);
   module.def("linear", &kernels::linear, "input"_a, "weight"_a, "bias"_a, "slope"_a, without_gil());
   module.def("matrix_product", &kernels::matrix_product, "left"_a, "right"_a, without_gil());
   module.def(

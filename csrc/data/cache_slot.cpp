@@ -1,13 +1,14 @@
 #include "data/cache_slot.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <thread>
 #include <tuple>
+
+#include "base/locks.h"
 
 namespace imgnet {
 namespace {
@@ -27,12 +28,13 @@ CacheSlot::~CacheSlot() {
 }
 
 MappedFile CacheSlot::read() const {
-  if (access(path_.c_str(), R_OK) != 0) return {};
-  chmod(path_.c_str(), owner_only);
-  utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);  // marks it as used
+  const File file = open_file(path_, "rbe");
+  if (!file || !try_lock(file.get(), path_, Sharing::shared)) return {};
+  fchmod(fileno(file.get()), owner_only);
+  futimens(fileno(file.get()), nullptr);  // marks it as used
   try {
-    return map_file(path_);
-  } catch (const Error&) {  // another run has just removed it
+    return map_open_file(fileno(file.get()));
+  } catch (const Error&) {
     return {};
   }
 }
@@ -41,11 +43,11 @@ void CacheSlot::lock(Observer& observer) {
   std::error_code shown_below;
   fs::create_directories(folder_.parent_path(), shown_below);
   mkdir(folder_.c_str(), S_IRWXU);
-  lock_ = open_file(fs::path(path_).replace_extension(".lock"), "ae");
-  if (!lock_) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
-  for (int tries = 0; flock(fileno(lock_.get()), LOCK_EX | LOCK_NB) != 0; ++tries) {
-    if (errno != EWOULDBLOCK)
-      throw CacheFailure("cannot lock a file in {}: {}", folder_.string(), last_system_error());
+  const fs::path path = fs::path(path_).replace_extension(".lock");
+  for (int tries = 0;; ++tries) {
+    lock_ = open_file(path, "ae");
+    if (!lock_) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
+    if (try_lock(lock_.get(), path, Sharing::exclusive)) return;
     if (tries == 40) observer.message("waiting for another run that is reading the same images");
     observer.throw_if_stopped();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -63,7 +65,7 @@ void CacheSlot::make_room(int64_t size) const {
   std::ranges::sort(files, std::greater());
   for (const auto& [used, bytes, path] : files) {
     size += bytes;
-    if (size > cache_limit()) fs::remove(path, gone);
+    if (size > cache_limit()) remove_unless_locked(path);
   }
 }
 
@@ -77,7 +79,8 @@ File CacheSlot::begin(int64_t size) {
     throw CacheFailure("the disk of {} is too full", folder_.string());
   File file(fdopen(open(partial_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, owner_only), "w+b"),
             std::fclose);
-  if (!file) throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
+  if (!file || !try_lock(file.get(), partial_, Sharing::shared))
+    throw CacheFailure("cannot write to {}: {}", folder_.string(), last_system_error());
   begun_ = stays;
   if (!stays) unlink(partial_.c_str());  // it serves this run, and then vanishes
   return file;
@@ -85,7 +88,7 @@ File CacheSlot::begin(int64_t size) {
 
 void CacheSlot::commit(std::FILE* file) const {
   // If this fails, the run goes on with its own copy.
-  if (begun_ && fdatasync(fileno(file)) == 0) (void)std::rename(partial_.c_str(), path_.c_str());
+  if (begun_ && fdatasync(fileno(file)) == 0 && remove_unless_locked(path_)) (void)std::rename(partial_.c_str(), path_.c_str());
 }
 
 }  // namespace imgnet

@@ -13,8 +13,7 @@ class CacheFailure : public Error {
   using Error::Error;
 };
 
-// One file of the cache of decoded images. It is only ever replaced whole, so runs that have it mapped are
-// not disturbed.
+// One file of the cache of decoded images. It is only ever replaced whole, and not while a run has it mapped.
 class CacheSlot {
  public:
   explicit CacheSlot(const std::string& name);

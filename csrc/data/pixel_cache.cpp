@@ -174,10 +174,11 @@ DecodedFiles decode_through_cache(const Dataset& dataset, const PixelFormat& for
       CacheSlot slot(decoder.slot_name());
       if (auto reused = decoder.reuse({slot.read(), shape})) return *std::move(reused);
       slot.lock(observer);
-      const StoredRows old(slot.read(), shape);  // another run may just have written it
+      StoredRows old(slot.read(), shape);  // another run may just have written it
       if (auto reused = decoder.reuse(old)) return *std::move(reused);
       const File file = slot.begin(StoredRows::bytes_for(count, shape));
       DecodedFiles files = decoder.fill(file.get(), old);
+      old.pixels.reset();  // and with them its lock
       slot.commit(file.get());
       return files;
     }

@@ -52,15 +52,17 @@ std::string_view format_of(std::string_view bytes) {
   return {};
 }
 
-StoredImage decode_stored(const fs::path& path, std::optional<ImageShape> at_least,
+StoredImage decode_stored(const ImageFile& file, std::optional<ImageShape> at_least,
                           const FallbackDecoder& fallback) {
   // Most photos fit the first read; a large file that is no image is never read whole.
   constexpr size_t first_read = 1 << 20;
-  std::string bytes = read_file(path, first_read);
+  const auto* const path = std::get_if<fs::path>(&file);
+  std::string read = path != nullptr ? read_file(*path, first_read) : "";
+  const std::string& bytes = path != nullptr ? read : std::get<1>(file).get().bytes;
   if (bytes.empty()) throw Error("an empty file");
   const std::string_view format = format_of(bytes);
   if (format == "JPEG" || format == "PNG") {
-    if (bytes.size() == first_read) bytes = read_file(path, max_file_size);
+    if (path != nullptr && read.size() == first_read) read = read_file(*path, max_file_size);
     return format == "PNG" ? decode_png(bytes) : decode_jpeg(bytes, at_least);
   }
   if (format == "JPEG XL") {
@@ -69,7 +71,7 @@ StoredImage decode_stored(const fs::path& path, std::optional<ImageShape> at_lea
         "`mogrify -format jpg`",
         format);
   }
-  if (fallback) return {fallback(path)};
+  if (fallback) return {fallback(file)};
   if (format.empty()) throw Error("not an image in a known format");
   throw Error("a {} image; this program reads JPEG and PNG, and `imgnet` reads the rest", format);
 }
@@ -86,9 +88,15 @@ UprightImage decode_upright(const Picture& picture, const PixelFormat& format, c
   ImageShape sides = format.shape;
   const auto at_least =
       sides.values() > 0 ? std::optional(ImageShape{3, margin * sides.height, margin * sides.width}) : std::nullopt;
-  const auto* const path = std::get_if<fs::path>(&picture);
-  StoredImage image =
-      path != nullptr ? decode_stored(*path, at_least, fallback) : StoredImage{std::get<at::Tensor>(picture)};
+  StoredImage image = std::visit(
+      [&]<typename Source>(const Source& source) {
+        if constexpr (std::is_same_v<Source, at::Tensor>) {
+          return StoredImage{source};
+        } else {
+          return decode_stored(source, at_least, fallback);
+        }
+      },
+      picture);
   ImageShape full =
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
   if (image.reduction > 1 && !format.coarse_jpeg) {
@@ -176,7 +184,8 @@ int64_t reading_chunk(ImageShape shape) {
 }
 
 std::string unreadable(const Picture& picture, const std::string& cause) {
-  const fs::path path = std::holds_alternative<fs::path>(picture) ? std::get<fs::path>(picture) : "an array";
+  const char* const nameless = std::holds_alternative<FileBytes>(picture) ? "the bytes" : "an array";
+  const fs::path path = std::holds_alternative<fs::path>(picture) ? std::get<fs::path>(picture) : nameless;
   return cause.starts_with("cannot read") ? cause : fmt::format("cannot read {}: {}", path.string(), cause);
 }
 

@@ -16,9 +16,15 @@
 
 namespace imgnet {
 
+// An image file's content.
+struct FileBytes {
+  std::string bytes;
+};
+using ImageFile = std::variant<fs::path, std::reference_wrapper<const FileBytes>>;
+
 // Reads what is neither JPEG nor PNG, as upright uint8, uint16 or float pixels of height x width x channels,
 // or throws Error. It is called from several threads at once.
-using FallbackDecoder = std::function<at::Tensor(const fs::path&)>;
+using FallbackDecoder = std::function<at::Tensor(const ImageFile&)>;
 
 bool named_like_image(const fs::path& path);
 
@@ -34,8 +40,8 @@ at::Tensor read_deep_values(const fs::path& path, const FallbackDecoder& fallbac
 // The upright size; a JPEG's is halved while both sides stay `at_least` long, which is quicker to find.
 ImageShape read_reduced_shape(const fs::path& path, int64_t at_least, const FallbackDecoder& fallback);
 
-// A file, or upright uint8, uint16 or float pixels of height x width x (1 to 4) channels.
-using Picture = std::variant<fs::path, at::Tensor>;
+// A file, its content, or upright uint8, uint16 or float pixels of height x width x (1 to 4) channels.
+using Picture = std::variant<fs::path, FileBytes, at::Tensor>;
 
 struct ReadImages {
   at::Tensor pixels;                          // a row for each picture; zero where it failed

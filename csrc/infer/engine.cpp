@@ -7,6 +7,8 @@
 #include "kernels/buffers.h"
 #include "machine/hardware.h"
 #include "machine/parallel.h"
+#include "machine/crowding.h"
+#include "machine/device.h"
 
 namespace imgnet {
 
@@ -34,6 +36,9 @@ void Engine::in_groups(std::span<const Picture> pictures, Observer& observer,
   const kernels::ScopedBufferReuse reuse;
   // Each thread takes a few pictures from their files to their labels, so one decodes while another computes.
   const int64_t count = std::ssize(pictures);
+  // Sharing one picture's layers with a thread that has no core is slower than doing them alone.
+  const bool alone = adapt_to_busy_cores() && count == 1 && threads_ == 0;
+  const ScopedThreads fewer(alone ? 1 : threads.count());
   const int64_t rounds = at::divup(count, scoring_batch_size(shape(), device_));
   const int64_t groups = std::min(count, rounds * threads.count());
   for_each_item(groups, observer, 0, [&](int64_t group) {

@@ -6,6 +6,7 @@
 #include "kernels/packed_conv.h"
 #include "kernels/shares.h"
 #include "kernels/winograd.h"
+#include "kernels/patch_backward.h"
 
 namespace imgnet::kernels {
 namespace {
@@ -26,7 +27,6 @@ constexpr auto pixel_order = at::MemoryFormat::ChannelsLast;
 using Context = torch::autograd::AutogradContext;
 using Tensors = torch::autograd::variable_list;
 
-// For the kernels that go backward, all of which keep the size.
 simd::ConvBackward backward_of(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec,
                                const at::Tensor& gradient, const at::Tensor& winners,
                                const at::Tensor& input_gradient) {
@@ -49,6 +49,8 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
     context->save_for_backward(
         {input, weight, training.winners, spec.depthwise ? packed.filters() : at::Tensor()});
     context->saved_data["stride"] = spec.stride;
+    context->saved_data["padding"] = spec.padding;
+    context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed_but_int8());
     context->saved_data["method"] = static_cast<int64_t>(choice.method);
     context->saved_data["table"] = choice.table->name;
     return output;
@@ -59,7 +61,7 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
     const auto& [input, weight, winners, filters] = std::tie(saved[0], saved[1], saved[2], saved[3]);
     const simd::Table& table = *table_named(context->saved_data["table"].toStringRef());
     const auto method = static_cast<Method>(context->saved_data["method"].toInt());
-    const ConvSpec spec{context->saved_data["stride"].toInt(), weight.size(2) / 2,
+    const ConvSpec spec{context->saved_data["stride"].toInt(), context->saved_data["padding"].toInt(),
                         method == Method::depthwise, winners.defined()};
     const at::Tensor gradient = gradients[0].contiguous(pixel_order);
     Tensors results(4);
@@ -67,8 +69,9 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
       results[0] = reusable_empty(input.sizes(), at::kFloat, pixel_order);
     simd::ConvBackward conv = backward_of(input, weight, spec, gradient, winners, results[0]);
     if (spec.depthwise) conv.filters = filters.const_data_ptr();
-    results[1] =
-        (spec.depthwise ? depthwise_backward : winograd::backward)(table, conv, weight, input.size(0));
+    const ScopedProducts as_before(static_cast<Precision>(context->saved_data["precision"].toInt()));
+    const auto go_back = spec.depthwise ? depthwise_backward : method == Method::winograd ? winograd::backward : backward_by_patches;
+    results[1] = go_back(table, conv, weight, input.size(0));
     return results;
   }
 };
@@ -124,9 +127,12 @@ struct BetweenNormsFunction : torch::autograd::Function<BetweenNormsFunction> {
 at::Tensor convolve(const at::Tensor& input, const at::Tensor& weight, const ConvSpec& spec) {
   const auto choice = PackedConv::choose(input, weight, spec);
   const bool pointwise = weight.size(2) == 1 && spec.stride == 1 && spec.padding == 0;
-  if (!choice || (choice->products != nullptr && !pointwise))
-    return convolve_with_aten(input, weight, spec);
-  if (choice->method == Method::patches)
+  // Going backward, a patch's values are the outputs.
+  const bool covered = choice && spec.end_padding == 0 &&
+                       (choice->products == nullptr || pointwise ||
+                        dense_kernels_for(input, weight.size(0), weight.numel() / weight.size(0)) != nullptr);
+  if (!covered) return convolve_with_aten(input, weight, spec);
+  if (choice->method == Method::patches && pointwise)
     return dense(input.permute({0, 2, 3, 1}), weight.flatten(1), {}).permute({0, 3, 1, 2});
   return ConvolveFunction::apply(input.contiguous(pixel_order), weight, spec, *choice);
 }

@@ -7,22 +7,11 @@
 
 #include <algorithm>
 #include <climits>
-#include <fstream>
 
-#include "base/errors.h"
+#include "machine/quotas.h"
 
 namespace imgnet {
 namespace {
-
-int cores_in_quota() {
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(std::max<int64_t>(1, quota / period)) : INT_MAX;
-}
 
 int cores_in_affinity() {
   cpu_set_t cores;
@@ -30,14 +19,6 @@ int cores_in_affinity() {
 }
 
 }  // namespace
-
-c10::Device choose_device(const std::string& name) {
-  if (name == "cpu") return c10::kCPU;
-  if (at::hasCUDA()) return c10::kCUDA;
-  if (name == "auto") return c10::kCPU;
-  throw Error(
-      "device is cuda, but torch finds no GPU.\nUse device cpu, or check the driver and the torch build.");
-}
 
 bool has_fast_bf16(c10::Device device) {
   if (device.is_cuda()) return at::detail::getCUDAHooks().supportsBFloat16ConvolutionWithCuDNNv8();
@@ -59,7 +40,7 @@ bool has_fast_bf16_vectors() {
 bool has_fast_int16() { return at::get_cpu_capability() == "AVX2" || has_fast_bf16(c10::kCPU); }
 
 int thread_count(int64_t requested) {
-  static const int quota = cores_in_quota();
+  static const auto quota = static_cast<int>(std::min<int64_t>(core_quota(), INT_MAX));
   return requested > 0 ? static_cast<int>(requested)
                        : std::min({at::get_num_threads(), cores_in_affinity(), quota});
 }

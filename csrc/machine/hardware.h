@@ -3,12 +3,8 @@
 #include <c10/core/Device.h>
 
 #include <cstdint>
-#include <string>
 
 namespace imgnet {
-
-// "auto", "cpu" or "cuda".
-c10::Device choose_device(const std::string& name);
 
 // Whether bf16 arithmetic is native, and so faster than fp32.
 bool has_fast_bf16(c10::Device device);

@@ -5,7 +5,8 @@
 #include <sys/sysinfo.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "machine/quotas.h"
 
 namespace imgnet {
 
@@ -13,9 +14,7 @@ int64_t memory_limit() {
   struct sysinfo machine{};
   sysinfo(&machine);
   uint64_t limit = (machine.totalram + machine.totalswap) * machine.mem_unit;
-  for (const char* file : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (uint64_t quota = 0; std::ifstream(file) >> quota) limit = std::min(limit, quota);
-  }
+  limit = std::min<uint64_t>(limit, memory_quota());
   for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
     if (rlimit cap{}; getrlimit(resource, &cap) == 0) limit = std::min<uint64_t>(limit, cap.rlim_cur);
   }

@@ -13,6 +13,7 @@
 #include "models/resnet.h"
 #include "models/transfer_net.h"
 #include "models/vgg.h"
+#include "models/capsnet.h"
 
 namespace imgnet {
 namespace {
@@ -77,6 +78,7 @@ const std::map<std::string, ModelKind>& model_kinds() {
        {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}, .tasks = {"classify"}}},
       {"mlp", {.make = construct<Mlp>, .sides = {32, 32}}},
       {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}, .tasks = {"classify"}}},
+      {"capsnet", {.make = construct<CapsNet>, .sides = {32, 32}, .tasks = {"classify"}, .calibrates = false}},
       {"fastnet",
        {.make = construct<FastNet>,
         .sides = {32, 128},

@@ -8,6 +8,7 @@
 
 #include "models/layers.h"
 #include "tasks/scoring.h"
+#include "tasks/class_loss.h"
 
 namespace imgnet {
 namespace {
@@ -94,7 +95,8 @@ Loss Tagging::loss(const LossPlan& plan, const Dataset& dataset, c10::Device dev
   return [=](const Outputs& outputs, const Batch& batch) {
     const at::Tensor logits = outputs.scores.to(at::kFloat);
     const at::Tensor wanted = at::lerp(batch.extras.front(), shares, plan.smoothing);
-    return plan.squared_error ? at::mse_loss(logits.sigmoid(), wanted)
+    if (plan.kind == LossKind::margin) return margin_loss(logits, wanted);
+    return plan.kind == LossKind::squared_error ? at::mse_loss(logits.sigmoid(), wanted)
                               : at::binary_cross_entropy_with_logits(logits, wanted);
   };
 }

@@ -30,8 +30,10 @@ struct TrainedModel {
   Precision step_precision = Precision::fp32;  // in training
 };
 
+enum class LossKind : uint8_t { cross_entropy, squared_error, margin };
+
 struct LossPlan {
-  bool squared_error = false;
+  LossKind kind = LossKind::cross_entropy;
   double smoothing = 0;
   bool balance = false;  // learn as if the classes were equally common
 };

@@ -10,6 +10,7 @@
 #include "train/preparation.h"
 #include "train/time_budget.h"
 #include "train/transfer.h"
+#include "machine/device.h"
 
 namespace imgnet {
 namespace {
@@ -46,7 +47,12 @@ Climb choose_model(Planner planner, Dataset dataset, const at::Tensor& arrays,
                    std::optional<Pretrained> pretrained, bool resuming, const RunContext& run) {
   if (pretrained && planner.fits_head() && !resuming)
     return climb_ladder(planner, std::move(dataset), arrays, *std::move(pretrained), run);
-  const TrainedModel trained = build_model(planner, dataset, pretrained ? &*pretrained : nullptr, run.job);
+  TrainedModel trained = build_model(planner, dataset, pretrained ? &*pretrained : nullptr, run.job);
+  if (const auto seconds = planner.time_limit(); seconds && planner.is_open("widths")) {
+    const Length affordable = length_that_fits(*seconds - run.stopwatch.seconds(), trained, dataset, planner.training(),
+                                               planner.placement(), run.observer);
+    if (planner.grow_net(dataset, affordable)) trained = build_model(planner, dataset, nullptr, run.job);
+  }
   return {{planner, std::make_shared<Dataset>(std::move(dataset)), trained}, Json::array()};
 }
 
@@ -113,6 +119,7 @@ TrainedRun train_in(const RunFolder* folder, const Dataset& found, const Job& jo
   Planner planner(folder != nullptr ? resumed_options(folder->path(), job.options) : job.options, found,
                   job.processes);
   if (!job.custom_model) check_built_in(planner.options());
+  note_unusable_gpu(job.options["device"], observer);
   const ScopedThreads threads(planner.threads());
   const kernels::ScopedBufferReuse reuse;
 
@@ -152,7 +159,7 @@ TrainedRun train(const Dataset& dataset, const Job& job, Observer& observer) {
   try {
     return train_in(folder ? &*folder : nullptr, dataset, job, observer);
   } catch (const Interrupted&) {
-    if (!folder || fs::is_empty(folder->path())) throw;
+    if (!folder || !folder->has_begun()) throw;
     throw Interrupted("interrupted.\nTo continue, run it again with --resume --out {}",
                       folder->path().string());
   } catch (const c10::OutOfMemoryError&) {

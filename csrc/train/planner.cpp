@@ -12,6 +12,7 @@
 #include "tasks/recall.h"
 #include "train/detection_rules.h"
 #include "train/rules.h"
+#include "machine/device.h"
 
 namespace imgnet {
 namespace {
@@ -252,7 +253,11 @@ void Planner::plan_model(Dataset& decoded) {
           fmt::format("classes have from {} to {} training images, and are weighed equally", fewest, most));
   }
   settle("stride", rules::first_stride(decoded));
-  if (options_["widths"] == "auto") options_.set("widths", rules::widths(decoded, options_["stride"]));
+  for (const char* const name : {"widths", "depth"}) {
+    if (options_[name] == "auto") open_.insert(name);
+  }
+  if (is_open("widths")) options_.set("widths", rules::widths(decoded, options_["stride"]));
+  settle("depth", Options().integer("depth"));
   settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
   settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
   settle("reader", given_["weights"] == "auto" ? "dinov2" : "mobilenetv3");
@@ -369,6 +374,17 @@ std::optional<double> Planner::time_limit() const {
   return open ? std::optional(options_.number("time")) : std::nullopt;
 }
 
+bool Planner::grow_net(const Dataset& decoded, Length affordable) {
+  const Json usual = architecture_of(options_);
+  const auto [widths, depth] = rules::grown_net(
+      {options_["widths"], options_["depth"]},
+      static_cast<double>(affordable.epochs) / static_cast<double>(rules::epochs(decoded, task_->defaults())), is_open("depth"));
+  options_.set("widths", widths);
+  options_.set("depth", depth);
+  agree();
+  return architecture_of(options_) != usual;
+}
+
 void Planner::set_length(Length length) {
   options_.set("epochs", length.epochs);
   options_.set("steps", length.steps);
@@ -383,7 +399,7 @@ TrainingPlan Planner::training() const {
       .seed = options_["seed"],
       .batch_size = options_["batch_size"],
       .augmentation = augmentation_of(options_),
-      .loss = {options_["loss"] == "mse", options_["label_smoothing"], options_["balance"]},
+      .loss = {choice_of<LossKind>(options_, "loss"), options_["label_smoothing"], options_["balance"]},
       .optimizer = {choice_of<UpdateRule>(options_, "optimizer"), options_["momentum"],
                     options_[options_.applies("weight_decay") ? "weight_decay" : "l2"],
                     options_.number("muon_lr") / rates.front(), options_["backbone_lr"]},

@@ -57,6 +57,8 @@ class Planner {
   void plan_tuning(const Dataset& decoded, double score, int64_t judged);
   // The seconds for the whole run, if its length is still to be fitted to them.
   std::optional<double> time_limit() const;
+  // Spends a long time limit on a larger net, where the widths are open. Returns whether it has changed.
+  bool grow_net(const Dataset& decoded, Length affordable);
   void set_length(Length length);
 
   // While the length is open, it has one epoch.

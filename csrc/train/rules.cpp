@@ -90,6 +90,22 @@ std::vector<int64_t> widths(const Dataset& decoded, int64_t stride) {
   return result;
 }
 
+// A third of the extra time, on a log scale, goes into epochs, as from airbench94 to airbench95 and 96. A net's cost
+// grows as the square of its width.
+NetSize grown_net(NetSize usual, double multiple, bool may_deepen) {
+  constexpr double least_multiple = 2;     // below it, more epochs gain as much
+  constexpr double multiple_to_deepen = 8;
+  constexpr double cost_of_depth = 1.5;
+  constexpr int64_t widest = 480;  // Winograd's method stops paying at 512
+  constexpr double vector = 16;
+  if (multiple < least_multiple) return usual;
+  const bool deepens = may_deepen && multiple >= multiple_to_deepen;
+  const double factor = std::min(2.0, std::cbrt(multiple) / std::sqrt(deepens ? cost_of_depth : 1));
+  for (int64_t& width : usual.widths)
+    width = std::min(widest, std::lround(vector * std::round(static_cast<double>(width) * factor / vector)));
+  return {usual.widths, usual.depth + (deepens ? 1 : 0)};
+}
+
 std::string views(const Dataset& decoded, const ModelKind& kind, bool flip, bool turn) {
   for (const auto& [name, suits] :
        {std::pair{"turned", turn}, {"shifted", flip && is_small(decoded)}, {"mirrored", flip}}) {

@@ -19,6 +19,12 @@ bool needs_balance(int64_t fewest, int64_t most);
 
 int64_t first_stride(const Dataset& decoded);
 std::vector<int64_t> widths(const Dataset& decoded, int64_t stride);
+struct NetSize {
+  std::vector<int64_t> widths;
+  int64_t depth;
+};
+// For a run that has time for `multiple` times the usual epochs of the usual net.
+NetSize grown_net(NetSize usual, double multiple, bool may_deepen);
 std::string views(const Dataset& decoded, const ModelKind& kind, bool flip, bool turn);
 double zoom(const Dataset& decoded);
 int64_t batch_size(const Dataset& dataset);

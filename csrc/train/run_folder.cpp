@@ -1,8 +1,6 @@
 #include "train/run_folder.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -85,14 +83,7 @@ RunFolder::RunFolder(const std::optional<fs::path>& path, bool resume) {
 RunFolder::~RunFolder() { release(); }
 
 void RunFolder::claim(bool resume) {
-  lock_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (lock_ < 0 || access(path_.c_str(), W_OK) != 0) {
-    throw fs::filesystem_error("", std::error_code(errno, std::generic_category()));
-  }
-  if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    created_ = false;
-    throw Error("another run is writing to {}.\nChoose another out folder.", path_.string());
-  }
+  lock_.emplace(path_);
   const auto holds = [&](const char* name) { return fs::exists(fs::symlink_status(path_ / name)); };
   const bool continues =
       resume && holds_config(path_) &&
@@ -122,6 +113,8 @@ void RunFolder::claim(bool resume) {
   remove_partial_files(path_);
 }
 
+bool RunFolder::has_begun() const { return fs::exists(path_ / config_name) || fs::exists(features_file()); }
+
 bool RunFolder::is_finished() const { return has_checkpoint() && metrics().contains("epoch"); }
 
 Json RunFolder::metrics() const {
@@ -140,8 +133,8 @@ std::vector<SplitRow> RunFolder::read_splits() const {
 }
 
 void RunFolder::release() noexcept {
+  lock_.reset();
   if (created_) rmdir(path_.c_str());  // succeeds only if nothing was written
-  if (lock_ >= 0) close(lock_);
 }
 
 fs::path RunFolder::model_file() const { return path_ / model_file_name; }

@@ -8,6 +8,7 @@
 #include "data/dataset.h"
 #include "data/trained_on.h"
 #include "train/history.h"
+#include "base/locks.h"
 
 namespace imgnet {
 
@@ -33,6 +34,7 @@ class RunFolder {
   fs::path checkpoint_file() const;
   fs::path features_file() const;
   bool has_checkpoint() const { return fs::exists(checkpoint_file()); }
+  bool has_begun() const;
   bool is_finished() const;
   Json metrics() const;
   std::vector<SplitRow> read_splits() const;
@@ -49,7 +51,7 @@ class RunFolder {
 
   fs::path path_;
   bool created_ = false;
-  int lock_ = -1;
+  std::optional<FolderLock> lock_;
 };
 
 // The options of the run in `folder`, which `given` may repeat but not contradict; with no run there,

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "data/splits.h"
 #include "tasks/scoring.h"
+#include "machine/crowding.h"
 
 namespace imgnet {
 namespace {
@@ -175,6 +176,7 @@ void Trainer::run_epoch(int64_t epoch) {
 }
 
 void Trainer::train_step(const Pass& pass, int64_t epoch, int64_t step) {
+  if (device_.is_cpu()) adapt_to_busy_cores();
   Batch batch = pass.batch(step);
   trained_.task->complete(batch, plan_.seed, epoch);
   model_.reseed(Random(plan_.seed, Draw::dropout, epoch, step).bits() + processes_.rank());

@@ -10,7 +10,7 @@ from imgnet.errors import ImgnetError, UsageError
 if version("torch").partition("+")[0] != TORCH_RELEASE:
     raise ImportError(
         f"imgnet was compiled against torch {TORCH_RELEASE}, but torch {version('torch')} is installed.\n"
-        f"Install torch=={TORCH_RELEASE}, or rebuild imgnet with `pip install --no-build-isolation .`"
+        f"Install torch=={TORCH_RELEASE}, or install imgnet again from its source."
     )
 
 if TYPE_CHECKING:

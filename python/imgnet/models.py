@@ -83,6 +83,12 @@ class VGG(Network):
     name = "vgg"
 
 
+class CapsNet(Network):
+    """The capsule net. Returns the logit of the length of each class's capsule."""
+
+    name = "capsnet"
+
+
 class FastNet(Network):
     """The net of the `fast` recipe. Returns logits."""
 

@@ -66,7 +66,8 @@ class LineReporter(Reporter):
         now = time.monotonic()
         if now - self._shown >= SECONDS_BETWEEN_LINES and self._first < done <= self._total:
             left = timedelta(seconds=int((now - self._started) * (self._total - done) / (done - self._first)))
-            self.message(f"{self._task}: {100 * done // self._total}%, {left} left")
+            self.message(f"{self._task}: {100 * done // self._total}%, {left} left at this pace")
+            self._first, self._started = done, now  # a detector's first epochs are far slower than the rest
 
     def message(self, text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)

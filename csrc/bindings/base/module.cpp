@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "bindings/conversions.h"
+#include "base/locks.h"
 
 // An extension of its own, so that options are checked before torch takes its seconds to load.
 PYBIND11_MODULE(_base, module) {
@@ -30,6 +31,10 @@ PYBIND11_MODULE(_base, module) {
       "printable",
       [](const std::string& bytes, const std::string& kept) { return py::bytes(printable(bytes, kept)); },
       "bytes"_a, "kept"_a);
+  py::class_<FolderLock>(module, "FolderLock")
+      .def(py::init<const fs::path&>(), "folder"_a)
+      .def("close", &FolderLock::release);
+  module.def("remove_unless_locked", &remove_unless_locked, "path"_a);
   module.def("is_pixel_cache_file", &is_pixel_cache_file, "path"_a);
   module.def("cache_folder", &cache_folder);
   module.def("cache_limit", &cache_limit);

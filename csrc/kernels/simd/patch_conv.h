@@ -37,6 +37,22 @@ inline void copy_patches(const ConvShape& given, const float* input, int64_t beg
   }
 }
 
+// The reverse of copy_patches, for one image: adds each row to the inputs of its output pixel.
+inline void add_patches(const ConvShape& given, const float* rows, int64_t begin, int64_t end, float* image) {
+  const ConvShape shape = given;
+  const int64_t run = shape.kernel * shape.channels;
+  const int64_t line = shape.width * shape.channels;
+  for (int64_t pixel = begin; pixel < end; ++pixel) {
+    const int64_t top = pixel / shape.output_width * shape.stride - shape.padding;
+    const int64_t start = (pixel % shape.output_width * shape.stride - shape.padding) * shape.channels;
+    for (int64_t y = top; y < top + shape.kernel; ++y, rows += run) {
+      if (y < 0 || y >= shape.height) continue;
+      for (int64_t i = larger(0, -start), last = smaller(run, line - start); i < last; ++i)
+        image[y * line + start + i] += rows[i];
+    }
+  }
+}
+
 // For up to four channels. Lays the lines that one output row reads as columns x kernel x channels, with the padding,
 // so that each patch is one run. It may write four floats past their end.
 inline void interleave_lines(const ConvShape& given, const float* image, int64_t output_row, float* strip) {

@@ -29,6 +29,7 @@ const Table table{
     .gather_image = gather_image,
     .panel_width = panel_width,
     .copy_patches = copy_patches,
+    .add_patches = add_patches,
     .interleave_lines = interleave_lines,
     .depthwise = depthwise,
     .depthwise_backward = depthwise_backward,

@@ -110,6 +110,7 @@ struct Table {
   // Each of these is described where it is defined.
   int64_t panel_width;
   void (*copy_patches)(const ConvShape&, const float* input, int64_t begin, int64_t end, float* rows);
+  void (*add_patches)(const ConvShape&, const float* rows, int64_t begin, int64_t end, float* image);
   void (*interleave_lines)(const ConvShape&, const float* image, int64_t output_row, float* strip);
   void (*depthwise)(const ConvForward&, int64_t begin, int64_t end, float* spare);
   void (*depthwise_backward)(const ConvBackward&, int64_t begin, int64_t end, float* spare);

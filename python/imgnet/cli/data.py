@@ -75,7 +75,7 @@ def show_cache(
     if clear:
         print(
             f"removed {total} from {folder}"
-            + (f"; {len(kept)} archives are in use, and stay" if kept else "")
+            + (f"; {len(kept)} entries are in use, and stay" if kept else "")
         )
         return
     for path, size, changed in entries:

@@ -132,12 +132,18 @@ def export(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default model.onnx, beside the model file.")
     ] = None,
+    with_resize: Annotated[
+        bool, typer.Option("--with-resize", help="Take one picture's own pixels, and give the final answer.")
+    ] = False,
+    precision: Annotated[
+        str, typer.Option(metavar="fp32|int8", help="Of the stored weights; int8 is under a third of the size.")
+    ] = "fp32",
 ) -> None:
     """Write a model as ONNX, with its classes and preprocessing in the metadata."""
     if form.lower() != "onnx":
         raise UsageError(f'the format must be onnx, not "{form}".')
     out = out or (run / "model.onnx" if run.is_dir() else run.with_suffix(".onnx"))
-    imgnet.load(run, device="cpu").export(out)
+    imgnet.load(run, device="cpu").export(out, with_resize=with_resize, precision=precision)
     print(out)
 
 

@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from imgnet._base import cache_folder, is_pixel_cache_file
+from imgnet._base import cache_folder, is_pixel_cache_file, remove_unless_locked
 from imgnet.errors import ImgnetError
 from imgnet.progress import Reporter
 
 # The folders are the user's choice, and may hold other things. imgnet's entries are known by their names.
 OWN_NAMES = {
     "downloads": re.compile(r"imgnet-[0-9a-f]{16}-.+"),
-    "unpacked": re.compile(r"imgnet-[0-9a-f]{16}|\.imgnet-partial-.+"),
+    "unpacked": re.compile(r"imgnet-[0-9a-f]{16}(\.lock)?|\.imgnet-partial-.+"),
 }
 
 
@@ -55,17 +55,10 @@ def clear() -> list[Path]:
     in_use = []
     for path in _own_paths():
         with suppress(FileNotFoundError):
-            if not path.is_dir():
-                path.unlink()
-                continue
-            lock = os.open(path, os.O_RDONLY)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not remove_unless_locked(_lock_of(path) if path.is_dir() else path):
+                in_use += [] if path.suffix == ".lock" else [path]
+            elif path.is_dir():
                 shutil.rmtree(path)
-            except BlockingIOError:
-                in_use.append(path)
-            finally:
-                os.close(lock)
     for part in ("decoded", *OWN_NAMES):
         with suppress(OSError):
             (cache_folder() / part).rmdir()
@@ -75,8 +68,13 @@ def clear() -> list[Path]:
 @functools.cache
 def keep_in_use(folder: Path, inode: int) -> None:
     """Until this process ends, `clear` leaves the folder alone."""
-    with suppress(OSError):  # some network disks cannot lock a folder
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+    with suppress(OSError):  # a cache that cannot be written cannot be cleared either
+        fcntl.flock(os.open(_lock_of(folder), os.O_RDONLY | os.O_CREAT, 0o600), fcntl.LOCK_SH)
+
+
+def _lock_of(folder: Path) -> Path:
+    """On NFS, other hosts see only a file's locks."""
+    return folder.with_name(f"{folder.name}.lock")
 
 
 def _own_paths() -> list[Path]:

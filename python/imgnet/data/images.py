@@ -1,6 +1,7 @@
 """Pictures from files, arrays, tensors and PIL images, as uint8 pixels."""
 
 import functools
+import io
 import os
 import warnings
 from contextlib import suppress
@@ -17,7 +18,8 @@ from imgnet.data.formats import tiff
 from imgnet.errors import ImgnetError, UsageError
 
 StrPath: TypeAlias = str | os.PathLike[str]
-Picture: TypeAlias = StrPath | NDArray[Any] | torch.Tensor | Image.Image
+Bytes: TypeAlias = bytes | bytearray | memoryview
+Picture: TypeAlias = StrPath | Bytes | NDArray[Any] | torch.Tensor | Image.Image
 
 NO_RANGE = (0.0, 0.0)
 # Pillow would hand EPS to Ghostscript, so its formats are named.
@@ -58,13 +60,14 @@ def stored_layout(path: Path) -> tuple[int, int, int]:
         return 1 << 16, 1 << 16, 1
 
 
-def decode_with_pillow(path: Path) -> torch.Tensor | str:
+def decode_with_pillow(file: Path | bytes) -> torch.Tensor | str:
     """For the core, which reads only JPEG and PNG: the pixels, or why there are none."""
     _add_heic_to_pillow()
     try:
-        if (pixels := tiff.read_if_unusual(path)) is not None:
-            return _as_tensor(pixels)
-        with Image.open(path, formats=PILLOW_FORMATS) as image:
+        with file.open("rb") if isinstance(file, Path) else io.BytesIO(file) as stream:
+            if (pixels := tiff.read_if_unusual(stream)) is not None:
+                return _as_tensor(pixels)
+            image = Image.open(stream, formats=PILLOW_FORMATS)
             if image.width * image.height > core.MAX_IMAGE_PIXELS:
                 return f"{image.width} x {image.height} pixels, over the limit"
             return _as_tensor(_from_pillow(image))

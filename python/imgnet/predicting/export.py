@@ -12,11 +12,13 @@ import torch
 
 from imgnet import _base
 from imgnet._native import core
-from imgnet.errors import ImgnetError
+from imgnet.errors import ImgnetError, UsageError
 from imgnet.own_files import check_replaceable, start_of
 from imgnet.predicting.suppression import append_suppression
 from imgnet.predicting.tasks import Task, task_of
-from imgnet.twins.pretrained import fix_position_embeddings
+from imgnet.predicting.small_weights import store_in_int8
+from imgnet.predicting.whole_pictures import take_whole_pictures
+from imgnet.twins.backbones import DinoV2
 
 OPSET = 18
 
@@ -30,21 +32,26 @@ class _WithFinalOutputs(torch.nn.Module):
         return self.task.final_outputs(self.net(images))
 
 
-def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
+def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path, with_resize: bool, precision: str) -> None:
     """`net` is the twin of the engine's model."""
+    if precision not in ("fp32", "int8"):
+        raise UsageError(f'an ONNX file\'s precision is fp32 or int8, not "{precision}".')
     try:
         import onnxscript  # noqa: F401
     except ImportError as error:
-        raise ImgnetError(f"export needs {error.name}.\nRun `pip install onnx onnxscript timm`.") from None
+        raise ImgnetError(f"export needs {error.name}.\nRun `pip install onnx onnxscript`.") from None
     if path.suffix == ".safetensors":
         raise ImgnetError(f"{path} is the name of a model file.\nEnd the name in .onnx.")
     if not path.parent.is_dir():
         raise ImgnetError(f"cannot write {path}: there is no folder {path.parent}.")
     check_replaceable(path, "an ONNX file", _is_export)
     shape = [engine.preprocessing[side] for side in ("channels", "height", "width")]
-    fix_position_embeddings(net, *shape[1:])
+    for part in net.modules():
+        if isinstance(part, DinoV2):
+            part.fix_positions(*getattr(net, "backbone_size", shape[1:]))
     program = _trace(net, task_of(engine), shape)
     program.model.metadata_props.update(
+        task=json.dumps(engine.task),
         classes=json.dumps(engine.classes),
         preprocessing=json.dumps(engine.preprocessing),
         threshold=json.dumps(engine.threshold),
@@ -54,15 +61,19 @@ def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path) -> None:
     proto = program.model_proto
     if task_of(engine).suppresses:
         append_suppression(proto.graph, engine.architecture["max_objects"], engine.threshold)
+    if with_resize:
+        take_whole_pictures(proto.graph, engine.preprocessing, len(engine.classes), engine.threshold)
+    if precision == "int8":
+        store_in_int8(proto.graph)
     # The exporter notes each node's source file, and so the paths of this machine.
-    for part in (
+    for noted in (
         proto.graph,
         *proto.graph.node,
         *proto.graph.value_info,
         *proto.graph.input,
         *proto.graph.output,
     ):
-        part.ClearField("metadata_props")
+        noted.ClearField("metadata_props")
     _base.replace_file(path, proto.SerializeToString())
 
 

@@ -14,16 +14,17 @@ from PIL import Image
 
 from imgnet import _base, twins
 from imgnet._native import core
-from imgnet.data.images import NO_RANGE, Picture, StrPath, pixels_of
+from imgnet.data.images import NO_RANGE, Bytes, Picture, StrPath, pixels_of
 from imgnet.data.sources import Data, open_data
 from imgnet.errors import ImgnetError
 from imgnet.predicting.export import write_onnx
-from imgnet.progress import Reporter, make_reporter
+from imgnet.progress import LineReporter, Reporter, make_reporter
 
 # Of the arrays that a lazy source has yielded, this much waits for the model at most.
 CHUNK_BYTES = 64 << 20
 
 
+CorePicture: TypeAlias = StrPath | core.FileBytes | torch.Tensor
 Box: TypeAlias = tuple[float, float, float, float]
 
 
@@ -39,7 +40,8 @@ class Object(NamedTuple):
 class Prediction:
     """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None.
 
-    `familiar` is False where the image is unlike all that trained the model, and None if it cannot tell.
+    `familiar` is False where the image is unlike all that trained the model, and None if it cannot tell. `path` is the
+    image's, if it was a file.
     """
 
     label: str | None
@@ -49,15 +51,16 @@ class Prediction:
     objects: list[Object] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
     familiar: bool | None = None
+    path: StrPath | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, result: core.Prediction, classes: list[str]) -> Self:
+    def of(cls, result: core.Prediction, classes: list[str], path: StrPath | None = None) -> Self:
         objects = [
             Object(found.label, found.confidence, cast(Box, tuple(found.box))) for found in result.objects
         ]
         probabilities = dict(zip(classes, result.probabilities, strict=True))
         box = objects[0].box if objects else None
-        return cls(result.label, result.confidence, probabilities, box, objects, result.tags, result.familiar)
+        return cls(result.label, result.confidence, probabilities, box, objects, result.tags, result.familiar, path)
 
 
 class Model:
@@ -97,7 +100,10 @@ class Model:
         return self.engine.class_thresholds
 
     def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
-        """A prediction for each path, array, tensor or PIL image. An unreadable file is an error."""
+        """A prediction for each path, file's bytes, array, tensor or PIL image, and for each image in a folder.
+
+        An unreadable file is an error.
+        """
         predictions = []
         for result in self.predict_each(images):
             if isinstance(result, ImgnetError):
@@ -108,8 +114,9 @@ class Model:
     def predict_each(self, images: Picture | Iterable[Picture]) -> Iterator[Prediction | ImgnetError]:
         """As `predict`, but lazily, and yielding an unreadable file's error in its place."""
         for chunk in self._chunks(images):
-            for result in self.engine.predict(chunk, Reporter()):
-                yield ImgnetError(result.error) if result.error else Prediction.of(result, self.classes)
+            for picture, result in zip(chunk, self.engine.predict(chunk, Reporter()), strict=True):
+                path = picture if isinstance(picture, str | os.PathLike) else None
+                yield ImgnetError(result.error) if result.error else Prediction.of(result, self.classes, path)
 
     def embed(self, images: Picture | Iterable[Picture]) -> NDArray[np.float32]:
         """A row of unit length for each image. Alike images have rows with a large dot product."""
@@ -142,10 +149,13 @@ class Model:
 
     def to_torch(self) -> torch.nn.Module:
         """A plain torch.nn.Module with a copy of the weights, on the CPU and in eval mode."""
+        return self._twin(as_timm=True)
+
+    def _twin(self, as_timm: bool) -> torch.nn.Module:
         if self._module is not None:
             return copy.deepcopy(self._module).cpu().eval()
         with torch.random.fork_rng([]):
-            twin = twins.build(self.engine.architecture, self.input_shape, len(self.classes))
+            twin = twins.build(self.engine.architecture, self.input_shape, len(self.classes), as_timm)
         twin.load_state_dict(self.engine.model.state())
         return twin.eval()
 
@@ -157,17 +167,23 @@ class Model:
         """Write a model file."""
         self.engine.save(path)
 
-    def export(self, path: StrPath) -> None:
-        """Write an ONNX file, from what `preprocess` returns to the probabilities."""
-        write_onnx(self.to_torch(), self.engine, Path(path))
+    def export(self, path: StrPath, *, with_resize: bool = False, precision: str = "fp32") -> None:
+        """Write an ONNX file, from what `preprocess` returns to the probabilities.
 
-    def _chunks(self, images: Any) -> Iterator[list[StrPath | torch.Tensor]]:
-        single = isinstance(images, str | os.PathLike | Image.Image) or getattr(images, "ndim", 0) in (2, 3)
-        chunk: list[StrPath | torch.Tensor] = []
+        `with_resize` makes it take one picture's own pixels. With `precision` int8 it is under a third of the size.
+        """
+        write_onnx(self._twin(as_timm=False), self.engine, Path(path), with_resize, precision)
+
+    def _chunks(self, images: Any) -> Iterator[list[CorePicture]]:
+        single = isinstance(images, str | os.PathLike | Image.Image | Bytes) or getattr(images, "ndim", 0) in (2, 3)
+        chunk: list[CorePicture] = []
         size, longest = 0, self.engine.chunk_size
-        for item in [images] if single else images:
+        for item in _with_folders_opened([images] if single else images):
             if isinstance(item, str | os.PathLike):
                 chunk.append(item)
+            elif isinstance(item, Bytes):
+                chunk.append(core.FileBytes(bytes(item)))
+                size += len(item)
             else:
                 pixels = pixels_of(item, self.pixel_range)
                 # A camera may fill one buffer again and again.
@@ -180,7 +196,18 @@ class Model:
             yield chunk
 
 
-def read_for(model: Model, pictures: Sequence[StrPath | torch.Tensor]) -> tuple[torch.Tensor, list[str]]:
+def _with_folders_opened(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        if not isinstance(item, str | os.PathLike) or not os.path.isdir(item):  # noqa: PTH112, as Path's may raise
+            yield item
+            continue
+        files, all_read = core.images_at([Path(item)], Reporter())
+        if not all_read:
+            raise ImgnetError(f"a folder in {item} cannot be read.")
+        yield from files
+
+
+def read_for(model: Model, pictures: Sequence[CorePicture]) -> tuple[torch.Tensor, list[str]]:
     """Their pixels at the model's size, and for each an error or an empty text."""
     coarse = model.engine.preprocessing.get("coarse_jpeg", False)
     return core.read_images(pictures, model.input_shape, Reporter(), model.pixel_range, coarse)[:2]
@@ -197,6 +224,7 @@ def load(
 ) -> Model:
     """Open a run folder or a model file. The weights of a custom module load into `model`."""
     options = _base.check_options({"device": device, "threads": threads, "precision": precision})
+    core.note_unusable_gpu(options["device"], LineReporter())
     chosen = options | ({} if threshold is None else {"threshold": threshold})
     return Model(core.Engine(path, _wrapped(model), chosen), options, model)
 

@@ -1,6 +1,5 @@
 """Many short runs on one loading of the data, summarised in a table."""
 
-import fcntl
 import hashlib
 import itertools
 import json
@@ -138,12 +137,8 @@ class _Journal:
 @contextmanager
 def _journal(folder: Path, plan: dict[str, Any]) -> Iterator[_Journal]:
     folder.mkdir(parents=True, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
+    lock = _base.FolderLock(folder)
     try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ImgnetError(f"another run is writing to {folder}.\nChoose another out folder.") from None
         path = folder / JOURNAL
         check_replaceable(
             path, "a sweep's journal", lambda _: json.loads(path.read_bytes()).keys() == {*plan, "runs"}
@@ -159,4 +154,4 @@ def _journal(folder: Path, plan: dict[str, Any]) -> Iterator[_Journal]:
     except KeyboardInterrupt:
         raise KeyboardInterrupt("interrupted.\nThe same command continues the sweep.") from None
     finally:
-        os.close(lock)
+        lock.close()

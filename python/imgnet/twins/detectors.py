@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imgnet.twins.pretrained import from_timm
+from imgnet.twins.backbones import DinoV2, MobileNetTrunk, MobileNetV3
 
 
 def crop(images: Tensor, boxes: Tensor, side: int) -> Tensor:
@@ -76,21 +76,8 @@ class Familiarity(nn.Module):
         return self.bias - self.slope * (distances + 1e-6).log()
 
 
-def trunk(channels: int) -> nn.Module:
-    whole = dict(from_timm("mobilenetv3", channels, 0).named_children())
-    stages = nn.Sequential(*list(whole["blocks"].children())[:6])
-    return nn.ModuleDict({"conv_stem": whole["conv_stem"], "bn1": whole["bn1"], "blocks": stages})
-
-
 def summarize(maps: list[Tensor]) -> Tensor:
     return torch.cat([part.mean((2, 3)) for part in maps[3:6]], 1)
-
-
-def stage_maps(net: nn.Module, images: Tensor) -> list[Tensor]:
-    maps = [net.get_submodule("bn1")(net.get_submodule("conv_stem")(images))]
-    for stage in net.get_submodule("blocks").children():
-        maps.append(stage(maps[-1]))
-    return maps[1:]
 
 
 class Detector(nn.Module):
@@ -108,10 +95,10 @@ class Detector(nn.Module):
     ) -> None:
         super().__init__()
         self.side, self.mirrored = crop, views == "mirrored"
-        self.locator = trunk(channels)
-        self.judge = trunk(channels) if judge else None
-        self.reader: Any = None if reader == "dinov2" else from_timm(reader, channels, classes)
-        self.partner = from_timm(reader, channels, classes) if reader == "dinov2" else None
+        self.locator = MobileNetTrunk(channels)
+        self.judge = MobileNetTrunk(channels) if judge else None
+        self.reader: Any = None if reader == "dinov2" else MobileNetV3(channels, classes)
+        self.partner = DinoV2( channels, classes) if reader == "dinov2" else None
         self.backbone_size = crop, crop
         self.fine, self.coarse, self.first, self.second = unit(112, 1), unit(160, 1), unit(96, 3), unit(96, 3)
         self.cells = nn.Linear(96, 5)
@@ -121,12 +108,12 @@ class Detector(nn.Module):
         """The classes' logits, then that of familiarity."""
         if self.partner is not None:
             return functional.pad(self.partner(crops), (0, 1))
-        maps = stage_maps(self.reader, crops)
-        return torch.cat([self.reader.forward_head(maps[-1]), self.familiarity(summarize(maps))], 1)
+        maps = self.reader.stage_maps(crops)
+        return torch.cat([self.reader.classifier(self.reader.pool(maps[-1])), self.familiarity(summarize(maps))], 1)
 
     def propose(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Each cell's logit of presence, and its box."""
-        maps = stage_maps(self.locator, functional.avg_pool2d(images, 2))
+        maps = self.locator.stage_maps(functional.avg_pool2d(images, 2))
         x = self.fine(maps[-2]) + functional.interpolate(self.coarse(maps[-1]), maps[-2].shape[2:])
         x = functional.hardswish(self.second(functional.hardswish(self.first(x))))
         outputs = self.cells(x.flatten(2).mT)
@@ -153,7 +140,7 @@ class Detector(nn.Module):
         reading = (self.read(crops) + self.read(crops.flip(3))) / 2 if mirrored else self.read(crops)
         scores = functional.pad(reading[:, :-1], (0, 1)).log_softmax(1)
         judge = self.locator if self.judge is None and self.partner is not None else self.judge
-        familiar = reading[:, -1:] if judge is None else self.familiarity(summarize(stage_maps(judge, crops)))
+        familiar = reading[:, -1:] if judge is None else self.familiarity(summarize(judge.stage_maps(crops)))
         for gate in (presence, familiar):
             scores = scores + functional.logsigmoid(gate)
             scores = torch.cat(

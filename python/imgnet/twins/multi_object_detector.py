@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imgnet.twins.detectors import stage_maps, trunk
-from imgnet.twins.pretrained import from_timm
+from imgnet.twins.backbones import DinoV2, MobileNetTrunk
 
 
 class Pyramid(nn.Module):
@@ -77,10 +76,10 @@ class VideoDetector(nn.Module):
         self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any
     ) -> None:
         super().__init__()
-        self.backbone, self.pyramid = trunk(channels), Pyramid(112, pyramid_width, classes)
+        self.backbone, self.pyramid = MobileNetTrunk(channels), Pyramid(112, pyramid_width, classes)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        maps = stage_maps(self.backbone, images)
+        maps = self.backbone.stage_maps(images)
         cells: tuple[Tensor, Tensor] = self.pyramid(with_finer(maps[2], maps[1]), maps[4], maps[5])
         return cells
 
@@ -92,14 +91,14 @@ class MultiDetector(nn.Module):
         self, channels: int, height: int, width: int, classes: int, *, pyramid_width: int, **_: Any
     ) -> None:
         super().__init__()
-        self.partner, self.pyramid = trunk(channels), Pyramid(112 + 3 * 384, pyramid_width, classes)
-        self.backbone: Any = from_timm("dinov2", channels, 0)
+        self.partner, self.pyramid = MobileNetTrunk(channels), Pyramid(112 + 3 * 384, pyramid_width, classes)
+        self.backbone = DinoV2(channels, 0)
         self.backbone_size = tuple(-(-side // 16) * 14 for side in (height, width))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        maps = stage_maps(self.partner, images)
+        maps = self.partner.stage_maps(images)
         smaller = functional.interpolate(images, self.backbone_size, mode="bilinear")
-        deep = self.backbone.forward_intermediates(smaller, [3, 7, 11], norm=True, intermediates_only=True)
+        deep = [patches for patches, _ in self.backbone.taps(smaller, [4, 8, 12])]
         cells: tuple[Tensor, Tensor] = self.pyramid(
             with_finer(maps[2], maps[1]), torch.cat([maps[4], *deep], 1), maps[5]
         )

@@ -1,4 +1,4 @@
-"""A pretrained backbone's twin is timm's own model."""
+"""timm's own models."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,7 @@ STAGES = 6  # into which `freeze` divides a net that has none of imgnet's
 
 
 def from_timm(model: str, channels: int, classes: int) -> nn.Module:
-    """The twin of one of imgnet's backbones."""
+    """The one that imgnet's backbone of that name follows."""
     return create(TIMM_NAMES[model], channels, classes, **SETTINGS.get(model, {}))
 
 
@@ -36,39 +36,11 @@ def create(name: str, channels: int, classes: int, **settings: Any) -> nn.Module
     return timm.create_model(name, in_chans=channels, num_classes=classes, **settings)
 
 
-def mobilenet_features(net: Any, images: Tensor) -> list[Tensor]:
-    x, means = net.blocks[0](net.bn1(net.conv_stem(images))), []
-    for stage in net.blocks[1:]:
-        x = stage(x)
-        means.append(x.mean((2, 3)))
-    return [*means, net.forward_head(x, pre_logits=True)]
-
-
-def dinov2_features(net: Any, images: Tensor) -> list[Tensor]:
-    stages = net.forward_intermediates(
-        images, [5, 7, 9, 11], return_prefix_tokens=True, norm=True, output_fmt="NLC", intermediates_only=True
-    )
-    return [part for patches, token in stages for part in (patches.mean(1), token[:, 0])]
-
-
-def resnet_features(net: Any, images: Tensor) -> list[Tensor]:
-    return [maps.mean((2, 3)) for maps in net.forward_intermediates(images, 4, intermediates_only=True)]
-
-
 def any_features(net: Any, images: Tensor) -> list[Tensor]:
     if not hasattr(net, "forward_intermediates"):
         return [net(images)]
     stages = net.forward_intermediates(images)
     return [*(maps.mean((2, 3)) for maps in stages[1][-4:]), net.forward_head(stages[0], pre_logits=True)]
-
-
-FEATURES = {
-    "mobilenetv3": mobilenet_features,
-    "resnet18": resnet_features,
-    "resnet50": resnet_features,
-    "dinov2": dinov2_features,
-    "timm": any_features,
-}
 
 
 class TimmBackbone:
@@ -102,24 +74,3 @@ class TimmBackbone:
         parameters = list(self._net.parameters())
         for parameter in parameters[: len(parameters) * stages // STAGES]:
             parameter.requires_grad_(False)
-
-
-def fix_position_embeddings(model: nn.Module, height: int, width: int) -> None:
-    """Resample them now, for images of that size, upright or turned: not every ONNX runtime could."""
-
-    height, width = getattr(model, "backbone_size", (height, width))
-
-    def fix(net: Any) -> None:
-        grids = {net.patch_embed.dynamic_feat_size(size) for size in [(height, width), (width, height)]}
-        with torch.no_grad():
-            embedded = {grid: net._pos_embed(torch.zeros(1, *grid, net.embed_dim)) for grid in grids}
-
-        def add_positions(patches: Tensor) -> Tensor:
-            positions: Tensor = embedded[tuple(patches.shape[1:3])]
-            return nn.functional.pad(patches.flatten(1, 2), (0, 0, 1, 0)) + positions
-
-        net._pos_embed = add_positions
-
-    for module in model.modules():
-        if getattr(module, "dynamic_img_size", False) and getattr(module, "num_prefix_tokens", 0) == 1:
-            fix(module)

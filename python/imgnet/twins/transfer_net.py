@@ -1,8 +1,11 @@
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imgnet.twins.pretrained import FEATURES, create, from_timm
+from imgnet.twins.backbones import BACKBONES
+from imgnet.twins.pretrained import any_features, create
 from imgnet.twins.views import views_of
 
 
@@ -38,22 +41,17 @@ class TransferNet(nn.Module):
         timm_model: str | None = None,
     ) -> None:
         super().__init__()
-        self.views, self.models = (
-            views,
-            ({} if partner == "none" else {"partner": partner}) | {"backbone": model},
-        )
-        for role, name in self.models.items():
-            self.add_module(
-                role, create(timm_model, channels, 0) if timm_model else from_timm(name, channels, 0)
-            )
+        self.views, self.is_timms = views, timm_model is not None
+        self.partner = None if partner == "none" else BACKBONES[partner](channels, 0)
+        self.backbone: Any = create(timm_model, channels, 0) if timm_model else BACKBONES[model](channels, 0)
         with torch.no_grad():
             features = self.eval().features(torch.zeros(1, channels, height, width)).shape[1]
         self.readout = Readout(features, exemplars, classes)
         self.train()
 
     def features(self, images: Tensor) -> Tensor:
-        parts = [FEATURES[name](self.get_submodule(role), images) for role, name in self.models.items()]
-        return torch.cat([part for own in parts for part in own], 1)
+        own = any_features(self.backbone, images) if self.is_timms else self.backbone.features(images)
+        return torch.cat([*(self.partner.features(images) if self.partner else []), *own], 1)
 
     def forward(self, images: Tensor) -> Tensor:
         views = [images] if self.training else views_of(images, self.views)

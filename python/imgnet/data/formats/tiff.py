@@ -1,7 +1,6 @@
 """The TIFF files of science and maps, which Pillow misreads: deep, signed, paged or with extra bands."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,14 @@ ORIENTATION_TAG = 274
 ADVICE = "save the one, or the three, that show the picture"
 
 
-def read_if_unusual(path: Path) -> NDArray[Any] | None:
+def read_if_unusual(file: BinaryIO) -> NDArray[Any] | None:
     """Upright height x width x channels; None for a file that Pillow reads rightly."""
-    with path.open("rb") as file:
-        if file.read(4) not in SIGNATURES:
-            return None
+    if file.read(4) not in SIGNATURES:
+        return None
+    file.seek(0)
     import tifffile
 
-    with tifffile.TiffFile(path) as tiff:
+    with tifffile.TiffFile(file) as tiff:
         first = tiff.pages.first
         if first.imagewidth * first.imagelength > core.MAX_IMAGE_PIXELS:
             raise ImgnetError(f"{first.imagewidth} x {first.imagelength} pixels, over the limit")
@@ -54,7 +53,7 @@ def read_if_unusual(path: Path) -> NDArray[Any] | None:
             return None
         decodable = first.compression in tifffile.TIFF.DECOMPRESSORS
         pixels = np.concatenate(
-            [_bands_of(page) if decodable else _bands_from_pillow(page, path) for page in pages], 2
+            [_bands_of(page) if decodable else _bands_from_pillow(page, file) for page in pages], 2
         )
         if extras and not (tagged_alpha and _is_transparency(pixels[..., -1])):
             pixels = pixels[..., :colours]
@@ -68,11 +67,11 @@ def _bands_of(page: "tifffile.TiffPage") -> NDArray[Any]:
     return np.atleast_3d(np.moveaxis(values, 0, -1) if page.axes == "SYX" else values)
 
 
-def _bands_from_pillow(page: "tifffile.TiffPage", path: Path) -> NDArray[Any]:
+def _bands_from_pillow(page: "tifffile.TiffPage", file: BinaryIO) -> NDArray[Any]:
     """Pillow knows more compressions, but keeps only the high byte of 16-bit colours."""
     from PIL import Image
 
-    with Image.open(path, formats=["TIFF"]) as image:
+    with Image.open(file, formats=["TIFF"]) as image:
         image.seek(page.index)
         values = np.atleast_3d(np.asarray(image))
     faint = values.dtype == np.uint8 and page.bitspersample > 8 and np.ptp(values) < 64
