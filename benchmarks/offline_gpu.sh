@@ -38,7 +38,7 @@ run() {
   ln -sfn "$("$python" -c "from importlib.util import find_spec; print(*find_spec('torch').submodule_search_locations)")" "$packages/torch"
   export PATH=$environment/bin:$PATH CMAKE_PREFIX_PATH=$kit LD_LIBRARY_PATH=$kit/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
-  local install=(python -m pip install --quiet --no-index --no-deps --ignore-installed)
+  local install=(python -m pip install --quiet --no-index --no-deps --ignore-installed --ignore-requires-python)
   "${install[@]}" "$kit"/wheels/*.whl
   "${install[@]}" --no-build-isolation --editable .
   [[ $# == 0 ]] || exec "$@"

@@ -43,7 +43,9 @@ def compare(run: Path, files: list[Path], precisions: list[str], rounds: int) ->
     _, height, width = model.input_shape
     an_image = min(seconds(lambda: model.predict(files[:8])) for _ in range(2)) / 8
     files = files[: 16 * max(1, round(SECONDS_A_TURN / an_image / 16))]
-    pictures = np.stack([np.asarray(Image.open(file).convert("RGB").resize((width, height))) for file in files])
+    pictures = np.stack(
+        [np.asarray(Image.open(file).convert("RGB").resize((width, height))) for file in files]
+    )
 
     many: dict[str, Work] = {name: partial(own.predict, pictures) for name, own in ours.items()}
     one: dict[str, Work] = {name: partial(each, own.predict, pictures) for name, own in ours.items()}

@@ -16,7 +16,12 @@ PIP = [sys.executable, "-m", "pip"]
 def cpu_builds(*index: str) -> list[str]:
     """The versions on offer, the newest first; none if the index is out of reach."""
     question = [*PIP, "index", "versions", "torch", "--retries=0", "--timeout=10", *index]
-    return re.findall(r"[\d.]+\+cpu", subprocess.run(question, capture_output=True, text=True, check=False).stdout.partition("INSTALLED")[0])
+    return re.findall(
+        r"[\d.]+\+cpu",
+        subprocess.run(question, capture_output=True, text=True, check=False).stdout.partition("INSTALLED")[
+            0
+        ],
+    )
 
 
 def ways(others: list[str]) -> Iterator[list[str]]:
@@ -30,12 +35,19 @@ def ways(others: list[str]) -> Iterator[list[str]]:
 
 
 def has_torchvision() -> bool:
-    return subprocess.run([sys.executable, "-c", "import torchvision"], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run(
+            [sys.executable, "-c", "import torchvision"], capture_output=True, check=False
+        ).returncode
+        == 0
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--torchvision", action="store_true", help="and the torchvision of its build, which timm needs")
+    parser.add_argument(
+        "--torchvision", action="store_true", help="and the torchvision of its build, which timm needs"
+    )
     others = ["torchvision"] if parser.parse_args().torchvision else []
 
     def is_done() -> bool:

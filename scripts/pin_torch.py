@@ -9,7 +9,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-OLDEST, TOO_NEW = (2, 11), (2, 15)
+OLDEST, TOO_NEW = (2, 11), (2, 17)
 SUPPORTED = "torch>={}.{},<{}.{}".format(*OLDEST, *TOO_NEW)
 QUESTION = "from importlib.metadata import distribution as d; t = d('torch'); print(t.locate_file('torch'), t.version, sep='\\n')"
 
@@ -17,9 +17,17 @@ QUESTION = "from importlib.metadata import distribution as d; t = d('torch'); pr
 def installed_torch() -> tuple[str, str] | None:
     """The folder and release of a supported torch, in the build's own environment or the one that it is for."""
     # pip hides the user's packages by these variables.
-    outside = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")}
+    outside = {
+        name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")
+    }
     for environment in (dict(os.environ), outside):
-        answer = subprocess.run([sys.executable, "-P", "-c", QUESTION], env=environment, capture_output=True, text=True, check=False)
+        answer = subprocess.run(
+            [sys.executable, "-P", "-c", QUESTION],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         if answer.returncode == 0:
             folder, version = answer.stdout.splitlines()[-2:]
             if OLDEST <= tuple(map(int, version.split(".")[:2])) < TOO_NEW:

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -151,8 +152,10 @@ def chrome(**emulated):
     from selenium import webdriver
 
     options = webdriver.ChromeOptions()
-    for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-background-networking"):
+    for argument in ("--headless", "--disable-dev-shm-usage", "--disable-background-networking"):
         options.add_argument(argument)
+    if os.geteuid() == 0:  # Chromium would not start
+        options.add_argument("--no-sandbox")
     if emulated:
         options.add_experimental_option("mobileEmulation", {"deviceMetrics": emulated})
     return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))

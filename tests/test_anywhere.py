@@ -38,12 +38,16 @@ def test_the_graph_resizes_as_imgnet_does(exported, height, width):
     model, session = exported
     pixels = np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
     [probabilities] = session.run(None, {"picture": pixels})
-    np.testing.assert_allclose(probabilities, list(model.predict(pixels)[0].probabilities.values()), atol=2e-3)
+    np.testing.assert_allclose(
+        probabilities, list(model.predict(pixels)[0].probabilities.values()), atol=2e-3
+    )
 
 
 def test_int8_is_a_third_of_the_size_and_gives_the_same_labels(trained, photos):
     files = sorted(photos.rglob("1*.*"))
-    assert cli("export", trained.path, "--with-resize", "--precision=int8", "--out=small.onnx").returncode == 0
+    assert (
+        cli("export", trained.path, "--with-resize", "--precision=int8", "--out=small.onnx").returncode == 0
+    )
     assert Path("small.onnx").stat().st_size < (trained.path / "model.safetensors").stat().st_size / 3
     for row, found in zip(run_onnx_example("small.onnx", files), trained.model.predict(files), strict=True):
         assert (row["label"], row["confidence"]) == (found.label, pytest.approx(found.confidence, abs=0.01))
@@ -59,7 +63,9 @@ def test_the_example_follows_the_threshold(trained):
     assert run_onnx_example("model.onnx", ["blue.png"])[0]["label"] == "red"
 
 
-@pytest.mark.skipif(not (shutil.which("chromedriver") and shutil.which("npm")), reason="no chromedriver or npm")
+@pytest.mark.skipif(
+    not (shutil.which("chromedriver") and shutil.which("npm")), reason="no chromedriver or npm"
+)
 def test_the_web_page(trained):
     from selenium.webdriver.support.wait import WebDriverWait
 
@@ -68,7 +74,12 @@ def test_the_web_page(trained):
     shutil.copy(EXAMPLES / "web/index.html", ".")
     trained.model.export("model.onnx", with_resize=True)
     noisy("green", 0, (90, 130)).save("a.png")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=Path.cwd())) as server, chrome() as browser:
+    with (
+        ThreadingHTTPServer(
+            ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=Path.cwd())
+        ) as server,
+        chrome() as browser,
+    ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         browser.get(f"http://127.0.0.1:{server.server_port}/")
         wait, chooser = WebDriverWait(browser, 60), browser.find_element("tag name", "input")
@@ -90,7 +101,9 @@ def test_the_web_service(trained, photos):
         try:
             address = f"http://127.0.0.1:{service.stdout.readline().split()[-1]}"
             files = sorted(photos.rglob("1*.*"))
-            assert [post(file.read_bytes())["label"] for file in files] == [file.parent.name for file in files]
+            assert [post(file.read_bytes())["label"] for file in files] == [
+                file.parent.name for file in files
+            ]
             with pytest.raises(urllib.error.HTTPError, match="400"):
                 post(b"no image")
         finally:
@@ -103,7 +116,11 @@ def test_a_file_s_bytes_are_read_as_the_file_is(trained, form):
     exif[274] = 6
     noisy("green", 1, (300, 400)).save("image", form, exif=exif)
     content = Path("image").read_bytes()
-    assert trained.model.predict(content) == trained.model.predict([bytearray(content)]) == trained.model.predict("image")
+    assert (
+        trained.model.predict(content)
+        == trained.model.predict([bytearray(content)])
+        == trained.model.predict("image")
+    )
     with pytest.raises(imgnet.ImgnetError, match="cannot read the bytes"):
         trained.model.predict(content[:40])
 

@@ -3,10 +3,10 @@
 import imgnet
 import numpy as np
 import pytest
-from PIL import Image
 import timm
 import torch
 from helpers import settled_timm_model
+from PIL import Image
 from safetensors.torch import load_file
 from torch.nn import functional
 
@@ -81,6 +81,9 @@ def test_quick_arithmetic_on_photos(name, hub_weights, shared, instruction_set):
     files = sorted(shared.glob("dogscats/*.jpg"))[::50]
     pixels = np.stack([Image.open(file).convert("RGB").resize((96, 96)) for file in files])
     done = imgnet.train((pixels, np.arange(16) // 8), model=name, size=96, device="cpu", report=False)
-    exact, int16, int8 = (imgnet.load(done.path, device="cpu", precision=each).embed(pixels) for each in ("fp32", "int16", "int8"))
+    exact, int16, int8 = (
+        imgnet.load(done.path, device="cpu", precision=each).embed(pixels)
+        for each in ("fp32", "int16", "int8")
+    )
     assert 0 < np.linalg.norm(int16 - exact, axis=1).max() < 0.02
     assert 0.002 < np.linalg.norm(int8 - exact, axis=1).mean() < 0.3

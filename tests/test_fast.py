@@ -105,6 +105,8 @@ def test_a_long_time_buys_a_larger_net_unless_its_widths_are_given():
     options = {"recipe": "fast", "device": "cpu", "report": False, "verbose": False}
     usual = imgnet.train(data, steps=1, **options).config
     # The patience ends them at once.
-    grown, given = (imgnet.train(data, time=100, patience=1, **options, **more).config for more in ({}, {"widths": [16]}))
+    grown, given = (
+        imgnet.train(data, time=100, patience=1, **options, **more).config for more in ({}, {"widths": [16]})
+    )
     assert grown["widths"][-1] > usual["widths"][-1]
     assert (usual["depth"], given["widths"], given["depth"]) == (2, [16], 2)

@@ -66,7 +66,10 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(program, trained, ph
     assert "using the CPU" in result.stderr
 
 
-@pytest.mark.skipif(not (shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")), reason="no cross compiler or qemu")
+@pytest.mark.skipif(
+    not (shutil.which("aarch64-linux-gnu-g++") and shutil.which("qemu-aarch64")),
+    reason="no cross compiler or qemu",
+)
 def test_neon_gives_what_the_kernels_are_defined_to():
     flags = "-std=c++20 -O3 -ffp-contract=fast -fno-math-errno -fno-trapping-math -static -DIMGNET_ISA=generic -DIMGNET_LANES=4"
     sources = ROOT / "csrc/kernels/simd/table.cpp", ROOT / "tests/kernel_errors.cpp"

@@ -140,7 +140,10 @@ def test_the_export_of_whole_pictures_gives_only_the_objects(detector, scenes):
     files = sorted(scenes.glob("test/100?.png"))
     for row, found in zip(run_onnx_example("whole.onnx", files), detector.model.predict(files), strict=True):
         theirs = sorted((each["label"], each["box"]) for each in row["objects"])
-        assert theirs == [(label, pytest.approx(box, abs=0.3)) for label, box in sorted((each.label, each.box) for each in found.objects)]
+        assert theirs == [
+            (label, pytest.approx(box, abs=0.3))
+            for label, box in sorted((each.label, each.box) for each in found.objects)
+        ]
 
 
 @pytest.mark.parametrize("command", PREDICTORS.values(), ids=PREDICTORS)

@@ -7,7 +7,7 @@ import imgnet
 import numpy as np
 import pytest
 import torch
-from helpers import chrome, COMMANDS, PLAIN, cli, random_arrays, read_csv, run, write_colours, write_images
+from helpers import COMMANDS, PLAIN, chrome, cli, random_arrays, read_csv, run, write_colours, write_images
 from imgnet.report.heat import heat_maps
 from lxml import html
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator

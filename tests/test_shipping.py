@@ -11,7 +11,16 @@ import imgnet
 import numpy as np
 import onnxruntime
 import pytest
-from helpers import PREDICTORS, cli, run, run_onnx_example, settled_timm_model, voc_text, write_colours, write_images
+from helpers import (
+    PREDICTORS,
+    cli,
+    run,
+    run_onnx_example,
+    settled_timm_model,
+    voc_text,
+    write_colours,
+    write_images,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from imgnet.twins.pretrained import TIMM_NAMES
@@ -53,7 +62,9 @@ def test_every_interface_gives_one_answer(name, device):
     )
     predictions = trained.model.predict(files)
     expected = table_of(predictions)
-    np.testing.assert_allclose(table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-3)
+    np.testing.assert_allclose(
+        table_of(trained.model.predict(file)[0] for file in files), expected, atol=1e-3
+    )
     exact, on_cpu = (
         table_of(imgnet.load(trained.path, device=where, precision="fp32").predict(files))
         for where in (device, "cpu")
@@ -64,7 +75,9 @@ def test_every_interface_gives_one_answer(name, device):
     for command in PREDICTORS.values():
         rows = [
             json.loads(line)
-            for line in run(*command, trained.path, data, "--json", "--probabilities", "--precision=fp32").stdout.splitlines()
+            for line in run(
+                *command, trained.path, data, "--json", "--probabilities", "--precision=fp32"
+            ).stdout.splitlines()
         ]
         assert [row["label"] for row in rows] == [prediction.label for prediction in predictions]
         np.testing.assert_allclose([list(row["probabilities"].values()) for row in rows], exact, atol=1e-4)

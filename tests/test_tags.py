@@ -73,7 +73,9 @@ def test_every_interface_gives_the_same_tags(tagger, data):
     assert [line.partition(",")[2].split() for line in lines[1:]] == [sorted(each.tags) for each in found]
     tagger.model.export("whole.onnx", with_resize=True)
     some = sorted(data.glob("1?.png"))
-    assert [row["tags"] for row in run_onnx_example("whole.onnx", some)] == [each.tags for each in tagger.model.predict(some)]
+    assert [row["tags"] for row in run_onnx_example("whole.onnx", some)] == [
+        each.tags for each in tagger.model.predict(some)
+    ]
     tagger.model.export("tags.onnx")
     [exported] = onnxruntime.InferenceSession("tags.onnx").run(
         None, {"images": tagger.model.preprocess(files)}

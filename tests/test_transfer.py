@@ -123,7 +123,12 @@ def test_without_the_hub_the_default_fails_before_decoding(answer, tmp_path):
         if answer == "never answers":
             hub.listen()
         address = f"http://127.0.0.1:{hub.getsockname()[1]}"
-        settings = {"HF_ENDPOINT": address, "HF_HUB_CACHE": str(tmp_path), "no_proxy": "127.0.0.1", "HF_HUB_ETAG_TIMEOUT": "1"}
+        settings = {
+            "HF_ENDPOINT": address,
+            "HF_HUB_CACHE": str(tmp_path),
+            "no_proxy": "127.0.0.1",
+            "HF_HUB_ETAG_TIMEOUT": "1",
+        }
         result = cli("train", data, env=os.environ | settings, timeout=60)
     assert result.returncode == 1
     assert all(text in result.stderr for text in ("recipe transfer", "--recipe fast", "--weights"))
@@ -178,7 +183,9 @@ class Hub(BaseHTTPRequestHandler):
 
     def do_HEAD(self):
         _, _, model, _, revision, _ = self.path.split("/")
-        code = {"gated": "GatedRepo", "typo": "RepoNotFound"}.get(model, "EntryNotFound" if revision == "main" else "RevisionNotFound")
+        code = {"gated": "GatedRepo", "typo": "RepoNotFound"}.get(
+            model, "EntryNotFound" if revision == "main" else "RevisionNotFound"
+        )
         self.send_response(403 if model == "gated" else 404)
         self.send_header("X-Error-Code", code)
         self.end_headers()
@@ -191,7 +198,12 @@ def test_the_hub_s_refusals_are_told_apart(photos, monkeypatch):
         threading.Thread(target=hub.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{hub.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address)
-        for name, message in {"a/gated": "is gated", "a/typo": "has no model a/typo", "a/b@refs/pr/1": 'no revision "refs/pr/1"', "a/b": "has no model.safetensors"}.items():
+        for name, message in {
+            "a/gated": "is gated",
+            "a/typo": "has no model a/typo",
+            "a/b@refs/pr/1": 'no revision "refs/pr/1"',
+            "a/b": "has no model.safetensors",
+        }.items():
             with pytest.raises(imgnet.ImgnetError, match=message):
                 imgnet.train(photos, weights=name)
         hub.shutdown()

@@ -41,7 +41,10 @@ def test_dense_and_its_gradients(precision, instruction_set, rows, inputs, outpu
 @given(rows=st.integers(1, 50), inputs=st.integers(80, 400), outputs=st.integers(4, 40))
 def test_int8_products(instruction_set, rows, inputs, outputs):
     random = torch.Generator().manual_seed(0)
-    tensors = [torch.randn(shape, generator=random) + 0.5 for shape in [(rows, inputs), (4 * outputs, inputs), (4 * outputs,)]]
+    tensors = [
+        torch.randn(shape, generator=random) + 0.5
+        for shape in [(rows, inputs), (4 * outputs, inputs), (4 * outputs,)]
+    ]
     error = error_of(core.dense(*tensors, "int8"), functional.linear(*tensors))
     assert error < 0.02
     assert error > 1e-3 or instruction_set == "aten"

@@ -15,15 +15,38 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.skipif(Path(sys.prefix) != ROOT / ".venv", reason="it needs the environment that `make` creates")
 def test_the_readme_s_commands_work_from_the_wheel():
-    built = run("make", "-C", ROOT, "--old-file=install", "wheel", f"DIST={Path.cwd()}", env=os.environ | {"MAKEFLAGS": ""})
+    built = run(
+        "make",
+        "-C",
+        ROOT,
+        "--old-file=install",
+        "wheel",
+        f"DIST={Path.cwd()}",
+        env=os.environ | {"MAKEFLAGS": ""},
+    )
     assert built.returncode == 0, built.stdout + built.stderr
     [wheel] = Path().glob("imgnet-*-manylinux*.whl")
-    inside = {name.split("/")[1].split("-")[0] for name in zipfile.ZipFile(wheel).namelist() if ".libs/lib" in name}
+    inside = {
+        name.split("/")[1].split("-")[0] for name in zipfile.ZipFile(wheel).namelist() if ".libs/lib" in name
+    }
     assert inside == {"libjpeg", "libpng16", "libicuuc", "libicui18n", "libicudata"}
 
     # It sees this environment's packages from another folder, as with --user or --system-site-packages.
     venv.create("env")
-    assert run(sys.executable, "-m", "pip", "--python", "env/bin/python", "install", "--no-deps", "--no-index", wheel).returncode == 0
+    assert (
+        run(
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            "env/bin/python",
+            "install",
+            "--no-deps",
+            "--no-index",
+            wheel,
+        ).returncode
+        == 0
+    )
     packages = next(Path("env/lib").glob("*/site-packages")).absolute()
     (packages / "others.pth").write_text(sysconfig.get_path("platlib"))
     for command in (

@@ -34,7 +34,9 @@ def read(path: Path) -> Any:
 def compile_for(net: Any, precision: str, hint: str) -> Any:
     settings = {"PERFORMANCE_HINT": hint, "INFERENCE_PRECISION_HINT": precision}
     # Left to itself, it may give two cores one stream.
-    return CORE.compile_model(net, "CPU", settings | ({"NUM_STREAMS": str(CORES)} if hint == "THROUGHPUT" else {}))
+    return CORE.compile_model(
+        net, "CPU", settings | ({"NUM_STREAMS": str(CORES)} if hint == "THROUGHPUT" else {})
+    )
 
 
 def one_at_a_time(net: Any, precision: str) -> Callable[[np.ndarray], object]:

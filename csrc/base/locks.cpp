@@ -24,8 +24,10 @@ bool remove_unless_locked(const fs::path& path) {
   return try_lock(file.get(), path, Sharing::exclusive) && unlink(path.c_str()) == 0;
 }
 
-FolderLock::FolderLock(const fs::path& folder) : path_(fs::absolute(folder / ".imgnet-lock")), file_(open_file(path_, "ae")) {
-  if (!file_) throw Error("cannot write to {}: {}.\nChoose another out folder.", folder.string(), last_system_error());
+FolderLock::FolderLock(const fs::path& folder)
+    : path_(fs::absolute(folder / ".imgnet-lock")), file_(open_file(path_, "ae")) {
+  if (!file_)
+    throw Error("cannot write to {}: {}.\nChoose another out folder.", folder.string(), last_system_error());
   if (!try_lock(file_.get(), path_, Sharing::exclusive))
     throw Error("another run is writing to {}.\nChoose another out folder.", folder.string());
 }

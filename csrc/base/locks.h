@@ -2,14 +2,14 @@
 
 #include "base/files.h"
 
-// Locks that hold between the hosts of a network disk too. By flock(2), NFS passes a lock to its server only for a
-// file, which must be open for writing if the lock is exclusive, and for reading if it is shared.
+// Locks that hold between the hosts of a network disk too. By flock(2), NFS passes a lock to its server only
+// for a file, which must be open for writing if the lock is exclusive, and for reading if it is shared.
 namespace imgnet {
 
 enum class Sharing : uint8_t { shared, exclusive };
 
-// False if another holds the file, or has just removed it from `path`. The lock lasts while the file is open or
-// mapped. A disk without locks grants them all.
+// False if another holds the file, or has just removed it from `path`. The lock lasts while the file is open
+// or mapped. A disk without locks grants them all.
 bool try_lock(std::FILE* file, const fs::path& path, Sharing sharing);
 
 // False if the file stays. On NFS, a process that had it mapped on another host would die at its next read.

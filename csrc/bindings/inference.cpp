@@ -2,10 +2,10 @@
 
 #include "bindings/callbacks.h"
 #include "infer/stream.h"
+#include "machine/device.h"
 #include "models/suppression.h"
 #include "train/evaluation.h"
 #include "train/history.h"
-#include "machine/device.h"
 
 namespace imgnet::bindings {
 namespace {

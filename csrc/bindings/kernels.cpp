@@ -7,9 +7,9 @@
 #include "kernels/dense.h"
 #include "kernels/dispatch.h"
 #include "kernels/linear.h"
+#include "machine/quotas.h"
 #include "models/precision.h"
 #include "train/planner.h"
-#include "machine/quotas.h"
 
 namespace imgnet::bindings {
 

@@ -88,7 +88,8 @@ File CacheSlot::begin(int64_t size) {
 
 void CacheSlot::commit(std::FILE* file) const {
   // If this fails, the run goes on with its own copy.
-  if (begun_ && fdatasync(fileno(file)) == 0 && remove_unless_locked(path_)) (void)std::rename(partial_.c_str(), path_.c_str());
+  if (begun_ && fdatasync(fileno(file)) == 0 && remove_unless_locked(path_))
+    (void)std::rename(partial_.c_str(), path_.c_str());
 }
 
 }  // namespace imgnet

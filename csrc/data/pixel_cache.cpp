@@ -79,9 +79,8 @@ class FileDecoder {
       return hash_text(fs::path(sample.path).parent_path().native());
     };
     const uint64_t place = mix(mix(pixels_version, folder_of(samples_.front())), folder_of(samples_.back()));
-    return fmt::format(
-        "{}x{}x{}-{:016x}", shape_.height, shape_.width, shape_.channels,
-        mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json(format_)))));
+    return fmt::format("{}x{}x{}-{:016x}", shape_.height, shape_.width, shape_.channels,
+                       mix(mix(place, fallback_ ? 1 : 0), hash_text(to_text(format_to_json(format_)))));
   }
 
   // If `stored` has just these files, but for some that still cannot be read.

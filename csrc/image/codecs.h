@@ -15,7 +15,7 @@ inline constexpr int64_t max_image_pixels = 256'000'000;
 struct StoredImage {
   at::Tensor pixels;
   int orientation = 1;
-  ImageShape full = {};  // before any reduction; empty if there was none
+  ImageShape full = {};   // before any reduction; empty if there was none
   int64_t reduction = 1;  // the last row and column may stand for fewer pixels
 };
 

@@ -53,8 +53,8 @@ at::Tensor flatten_alpha(const at::Tensor& pixels) {
 }
 
 at::Tensor stretch_part(const at::Tensor& pixels, double height, double width, ImageShape sides) {
-  return at::_upsample_bilinear2d_aa(pixels.unsqueeze(0).permute({0, 3, 1, 2}), {sides.height, sides.width}, false,
-                                     static_cast<double>(sides.height) / height,
+  return at::_upsample_bilinear2d_aa(pixels.unsqueeze(0).permute({0, 3, 1, 2}), {sides.height, sides.width},
+                                     false, static_cast<double>(sides.height) / height,
                                      static_cast<double>(sides.width) / width)[0]
       .permute({1, 2, 0});
 }

@@ -81,13 +81,15 @@ struct UprightImage {
   int64_t full_width, full_height;
 };
 
-// A JPEG that is decoded at twice the wanted size or more, and stretched by its true extent, comes within a third of
-// a grey level of one decoded whole.
-UprightImage decode_upright(const Picture& picture, const PixelFormat& format, const FallbackDecoder& fallback) {
+// A JPEG that is decoded at twice the wanted size or more, and stretched by its true extent, comes within a
+// third of a grey level of one decoded whole.
+UprightImage decode_upright(const Picture& picture, const PixelFormat& format,
+                            const FallbackDecoder& fallback) {
   const int64_t margin = format.coarse_jpeg ? 1 : 2;
   ImageShape sides = format.shape;
-  const auto at_least =
-      sides.values() > 0 ? std::optional(ImageShape{3, margin * sides.height, margin * sides.width}) : std::nullopt;
+  const auto at_least = sides.values() > 0
+                            ? std::optional(ImageShape{3, margin * sides.height, margin * sides.width})
+                            : std::nullopt;
   StoredImage image = std::visit(
       [&]<typename Source>(const Source& source) {
         if constexpr (std::is_same_v<Source, at::Tensor>) {
@@ -101,7 +103,9 @@ UprightImage decode_upright(const Picture& picture, const PixelFormat& format, c
       image.full.values() > 0 ? image.full : ImageShape{3, image.pixels.size(0), image.pixels.size(1)};
   if (image.reduction > 1 && !format.coarse_jpeg) {
     if (swaps_axes(image.orientation)) std::swap(sides.height, sides.width);
-    const auto reduced = [&](int64_t side) { return static_cast<double>(side) / static_cast<double>(image.reduction); };
+    const auto reduced = [&](int64_t side) {
+      return static_cast<double>(side) / static_cast<double>(image.reduction);
+    };
     image.pixels = stretch_part(image.pixels, reduced(full.height), reduced(full.width), sides);
   }
   if (swaps_axes(image.orientation)) std::swap(full.height, full.width);

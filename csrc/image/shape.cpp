@@ -16,7 +16,9 @@ PixelFormat format_from_json(const Json& json) {
   const Options checked(
       Json{{"size", {json.at("height"), json.at("width")}}, {"channels", json.at("channels")}});
   const Json range = json.value("range", Json{0, 0});
-  return {{checked.integer("channels"), json["height"], json["width"]}, {range.at(0), range.at(1)}, json.value("coarse_jpeg", false)};
+  return {{checked.integer("channels"), json["height"], json["width"]},
+          {range.at(0), range.at(1)},
+          json.value("coarse_jpeg", false)};
 }
 
 }  // namespace imgnet

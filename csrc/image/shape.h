@@ -33,8 +33,8 @@ struct PixelFormat {
   auto operator<=>(const PixelFormat&) const = default;
 };
 
-// As the fields channels, height, width and, where they are set, range and coarse_jpeg. Values that no option could have are
-// an error.
+// As the fields channels, height, width and, where they are set, range and coarse_jpeg. Values that no option
+// could have are an error.
 Json format_to_json(const PixelFormat& format);
 PixelFormat format_from_json(const Json& json);
 

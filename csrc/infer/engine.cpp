@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "kernels/buffers.h"
-#include "machine/hardware.h"
-#include "machine/parallel.h"
 #include "machine/crowding.h"
 #include "machine/device.h"
+#include "machine/hardware.h"
+#include "machine/parallel.h"
 
 namespace imgnet {
 

@@ -4,9 +4,9 @@
 
 #include "kernels/dispatch.h"
 #include "kernels/packed_conv.h"
+#include "kernels/patch_backward.h"
 #include "kernels/shares.h"
 #include "kernels/winograd.h"
-#include "kernels/patch_backward.h"
 
 namespace imgnet::kernels {
 namespace {
@@ -70,7 +70,9 @@ struct ConvolveFunction : torch::autograd::Function<ConvolveFunction> {
     simd::ConvBackward conv = backward_of(input, weight, spec, gradient, winners, results[0]);
     if (spec.depthwise) conv.filters = filters.const_data_ptr();
     const ScopedProducts as_before(static_cast<Precision>(context->saved_data["precision"].toInt()));
-    const auto go_back = spec.depthwise ? depthwise_backward : method == Method::winograd ? winograd::backward : backward_by_patches;
+    const auto go_back = spec.depthwise               ? depthwise_backward
+                         : method == Method::winograd ? winograd::backward
+                                                      : backward_by_patches;
     results[1] = go_back(table, conv, weight, input.size(0));
     return results;
   }

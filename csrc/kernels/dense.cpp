@@ -46,15 +46,16 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
   using Optional = std::optional<at::Tensor>;
 
   static at::Tensor forward(Context* context, const at::Tensor& rows, const at::Tensor& weight,
-                            const Optional& bias, const Optional& residual,
-                            RowPrologue prologue) {
+                            const Optional& bias, const Optional& residual, RowPrologue prologue) {
     context->save_for_backward({rows, weight});
     context->saved_data["precision"] = static_cast<int64_t>(ScopedProducts::allowed_but_int8());
     context->saved_data["prologue"] = static_cast<int64_t>(prologue);
     context->saved_data["residual"] = residual.has_value();
     context->saved_data["bias"] = bias.has_value();
     return PackedDense(*dense_kernels_for(rows, weight.size(1), weight.size(0)), weight)
-        .run(rows, {.prologue = prologue, .bias = bias.value_or(at::Tensor()), .residual = residual.value_or(at::Tensor())});
+        .run(rows, {.prologue = prologue,
+                    .bias = bias.value_or(at::Tensor()),
+                    .residual = residual.value_or(at::Tensor())});
   }
 
   static Tensors backward(Context* context, const Tensors& gradients) {
@@ -83,7 +84,8 @@ struct DenseFunction : torch::autograd::Function<DenseFunction> {
 }  // namespace
 
 const simd::DenseKernels* dense_kernels_for(const at::Tensor& like, int64_t inputs, int64_t outputs) {
-  // Shorter rows take longer to scale than integers save. They are also a net's first, which bear rounding worst.
+  // Shorter rows take longer to scale than integers save. They are also a net's first, which bear rounding
+  // worst.
   constexpr int64_t least_for_int8 = 80;
   constexpr int64_t least_for_int16 = 32;
   constexpr int64_t lanes_with_masks = 16;
@@ -99,7 +101,8 @@ const simd::DenseKernels* dense_kernels_for(const at::Tensor& like, int64_t inpu
 
 PackedDense::PackedDense(const simd::DenseKernels& kernels, const at::Tensor& weight)
     : kernels_(kernels), outputs_(weight.size(0)), inputs_(weight.numel() / outputs_) {
-  const bool transposed = kernels.pack_columns != nullptr && !weight.is_contiguous() && weight.t().is_contiguous();
+  const bool transposed =
+      kernels.pack_columns != nullptr && !weight.is_contiguous() && weight.t().is_contiguous();
   const at::Tensor source = transposed ? weight.detach() : weight.detach().contiguous();
   const DenseSizes sizes(kernels, inputs_);
   const int64_t count = at::divup(outputs_, kernels.panel_width);
@@ -139,13 +142,16 @@ at::Tensor PackedDense::run(const at::Tensor& rows, const DenseSteps& steps) con
   const DenseSizes sizes(kernels_, inputs_);
   const auto multiply_part = [&](int64_t begin, int64_t end, int64_t first_panel, int64_t end_panel) {
     const int64_t column = first_panel * kernels_.panel_width;
-    const auto from = [](const float* values, int64_t offset) { return values != nullptr ? values + offset : values; };
+    const auto from = [](const float* values, int64_t offset) {
+      return values != nullptr ? values + offset : values;
+    };
     const simd::Epilogue whole = epilogue.for_kernels();
-    kernels_.multiply({{input.const_data_ptr<float>() + begin * inputs_, end - begin, inputs_, inputs_, steps.prologue,
-                        norm.scale, norm.bias},
+    kernels_.multiply({{input.const_data_ptr<float>() + begin * inputs_, end - begin, inputs_, inputs_,
+                        steps.prologue, norm.scale, norm.bias},
                        panels() + first_panel * sizes.panel,
                        std::min(outputs_, end_panel * kernels_.panel_width) - column,
-                       {from(whole.scale, column), from(whole.bias, column), from(whole.residual, begin * outputs_ + column)},
+                       {from(whole.scale, column), from(whole.bias, column),
+                        from(whole.residual, begin * outputs_ + column)},
                        output.data_ptr<float>() + begin * outputs_ + column,
                        outputs_},
                       thread_scratch(sizes.scratch));
@@ -157,7 +163,8 @@ at::Tensor PackedDense::run(const at::Tensor& rows, const DenseSteps& steps) con
   if (count <= few_rows) {
     for_each_run(panels, panels, [&](int64_t begin, int64_t end) { multiply_part(0, count, begin, end); });
   } else {
-    for_each_even_run(count, sizes.block, [&](int64_t begin, int64_t end) { multiply_part(begin, end, 0, panels); });
+    for_each_even_run(count, sizes.block,
+                      [&](int64_t begin, int64_t end) { multiply_part(begin, end, 0, panels); });
   }
   return output;
 }
@@ -178,7 +185,9 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const DenseSt
   }
   // The weights are far fewer than the outputs.
   const auto scaled = [&](const at::Tensor& part) {
-    return !steps.scale.defined() || !part.defined() ? part : part * (part.dim() == 2 ? steps.scale.unsqueeze(1) : steps.scale);
+    return !steps.scale.defined() || !part.defined()
+               ? part
+               : part * (part.dim() == 2 ? steps.scale.unsqueeze(1) : steps.scale);
   };
   return DenseFunction::apply(x, scaled(weight), if_defined(scaled(steps.bias)), if_defined(steps.residual),
                               fuses_gelu ? RowPrologue::gelu : RowPrologue::none);

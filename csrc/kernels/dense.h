@@ -28,7 +28,8 @@ class PackedDense {
   at::Tensor run(const at::Tensor& rows, const DenseSteps& steps = {}) const;
 
   // For other kernels. The epilogue's scale must be `scale_with` its own, and `scratch` as DenseSizes has it.
-  void multiply(const simd::DenseRows& rows, const simd::Epilogue& epilogue, float* result, float* scratch) const {
+  void multiply(const simd::DenseRows& rows, const simd::Epilogue& epilogue, float* result,
+                float* scratch) const {
     kernels_.multiply({rows, panels(), outputs_, epilogue, result, outputs_}, scratch);
   }
   // Either may be undefined, for ones.

@@ -85,7 +85,7 @@ ScopedProducts::ScopedProducts(Precision allowed) : previous_(std::exchange(allo
 Precision ScopedProducts::allowed() { return allowed_precision; }
 Precision ScopedProducts::allowed_but_int8() {
   return allowed_precision != Precision::int8 ? allowed_precision
-         : bf16_table() != nullptr ? Precision::bf16
+         : bf16_table() != nullptr            ? Precision::bf16
          : has_fast_int16()                   ? Precision::int16
                                               : Precision::fp32;
 }

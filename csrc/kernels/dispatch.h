@@ -30,7 +30,8 @@ const simd::Table* fp32_table_for(const at::Tensor& tensor, int64_t channels);
 enum class Precision : uint8_t { fp32, bf16, int16, int8 };
 
 // While one lives, this thread's dense products are in that precision if they can be, and so are its
-// convolutions, but that Winograd's are in bf16 or fp32. So are their gradients, which int8 has not. Tensors stay fp32.
+// convolutions, but that Winograd's are in bf16 or fp32. So are their gradients, which int8 has not. Tensors
+// stay fp32.
 class ScopedProducts {
  public:
   explicit ScopedProducts(Precision allowed);

@@ -14,7 +14,8 @@ struct FoldedLayer {
   at::Tensor weight, bias;
 };
 
-// A MobileNet's block: a 1 x 1 expansion, a depthwise filter, a squeeze-and-excitation gate, and a 1 x 1 projection.
+// A MobileNet's block: a 1 x 1 expansion, a depthwise filter, a squeeze-and-excitation gate, and a 1 x 1
+// projection.
 struct InvertedResidualLayers {
   FoldedLayer expansion, filter, squeeze, excitation, projection;
   int64_t stride;
@@ -50,8 +51,8 @@ class PackedInvertedResidual {
 
   void run_in_bands(const Image& image) const;
   void run_with_gate(const Image& image) const;
-  void project(const Image& image, const float* filtered, int64_t first_pixel, int64_t pixels, const float* gate,
-               float* scratch) const;
+  void project(const Image& image, const float* filtered, int64_t first_pixel, int64_t pixels,
+               const float* gate, float* scratch) const;
   int64_t scratch_size(const simd::ExpandedConv& conv, int64_t output_rows) const;
 
   int64_t inputs_, channels_, squeezed_ = 0, outputs_, kernel_, stride_;

@@ -46,13 +46,16 @@ std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, bo
     if (const auto choice = with_vectors_of(written, Method::winograd))
       return Choice{with_allowed_precision(choice->table), Method::winograd};
   }
-  const simd::DenseKernels* const products = dense_kernels_for(input, weight.numel() / weight.size(0), weight.size(0));
-  if (spec.pool || (kernel == 1 && spec.end_padding > 0) || !weight.is_cpu() || products == nullptr) return {};
+  const simd::DenseKernels* const products =
+      dense_kernels_for(input, weight.numel() / weight.size(0), weight.size(0));
+  if (spec.pool || (kernel == 1 && spec.end_padding > 0) || !weight.is_cpu() || products == nullptr)
+    return {};
   const bool thin = kernel > 1 && weight.size(1) <= 4;
   if (!thin) return Choice{fp32_table_for(input), Method::patches, products};
   // In fp32 the patches are read where they lie, which is quicker unless there are many filters.
   constexpr int64_t many_filters = 64;
-  const ScopedProducts quickest(weight.size(0) < many_filters ? Precision::fp32 : ScopedProducts::allowed_but_int8());
+  const ScopedProducts quickest(weight.size(0) < many_filters ? Precision::fp32
+                                                              : ScopedProducts::allowed_but_int8());
   return Choice{fp32_table_for(input), Method::strips,
                 dense_kernels_for(input, weight.numel() / weight.size(0), weight.size(0))};
 }
@@ -60,8 +63,10 @@ std::optional<PackedConv::Choice> PackedConv::choose(const at::Tensor& input, bo
 PackedConv::PackedConv(Choice choice, const at::Tensor& weight, const ConvSpec& spec)
     : choice_(choice), spec_(spec), weight_sizes_(weight.sizes().vec()) {
   const at::NoGradGuard no_grad;
-  if (choice.method == Method::patches) matrix_.emplace(*choice.products, weight.permute({0, 2, 3, 1}).flatten(1));
-  if (choice.method == Method::strips) matrix_.emplace(*choice.products, weight.permute({0, 3, 2, 1}).flatten(1));
+  if (choice.method == Method::patches)
+    matrix_.emplace(*choice.products, weight.permute({0, 2, 3, 1}).flatten(1));
+  if (choice.method == Method::strips)
+    matrix_.emplace(*choice.products, weight.permute({0, 3, 2, 1}).flatten(1));
   if (choice.method == Method::depthwise) filters_ = weight.flatten(1).t().contiguous();
   if (choice.method == Method::winograd) filters_ = winograd::pack(*choice.table, weight);
 }
@@ -78,9 +83,10 @@ at::Tensor PackedConv::run(const at::Tensor& input, Epilogue epilogue, Training*
     epilogue.residual = epilogue.residual.contiguous(layout);
   }
   if (matrix_) epilogue.scale = matrix_->scale_with(epilogue.scale);
-  simd::ConvForward conv{shape, pixels.const_data_ptr<float>(), matrix_ ? nullptr : filters_.const_data_ptr(),
-                         zero_pixel(), epilogue.for_kernels(),         output.data_ptr<float>(),
-                         nullptr};
+  simd::ConvForward conv{
+      shape,        pixels.const_data_ptr<float>(), matrix_ ? nullptr : filters_.const_data_ptr(),
+      zero_pixel(), epilogue.for_kernels(),         output.data_ptr<float>(),
+      nullptr};
   if (training != nullptr) {
     conv.prologue = training->prologue.for_kernels();
     if (training->sums.defined()) conv.sums = training->sums.data_ptr<float>();
@@ -115,7 +121,8 @@ void PackedConv::multiply_patches(const simd::ConvForward& conv, int64_t pixels)
     const auto [patches, scratch] =
         scratch_parts(std::array{pointwise ? 0 : (sizes.block + 4) * sizes.depth, sizes.scratch});
     if (!pointwise) choice_.table->copy_patches(shape, conv.input, begin, end, patches);
-    multiply_rows(conv, {pointwise ? conv.input + begin * depth : patches, end - begin, depth, depth}, begin, scratch);
+    multiply_rows(conv, {pointwise ? conv.input + begin * depth : patches, end - begin, depth, depth}, begin,
+                  scratch);
   });
 }
 
@@ -124,21 +131,22 @@ void PackedConv::multiply_strips(const simd::ConvForward& conv, int64_t rows) co
   const int64_t column = shape.kernel * shape.channels;
   const DenseSizes sizes(*choice_.products, shape.kernel * column);
   for_each_run(rows, 1, [&](int64_t row, int64_t /*end*/) {
-    const auto [scratch, strip] =
-        scratch_parts(std::array{sizes.scratch, (shape.output_width * shape.stride + shape.kernel + 2) * column});
+    const auto [scratch, strip] = scratch_parts(
+        std::array{sizes.scratch, (shape.output_width * shape.stride + shape.kernel + 2) * column});
     choice_.table->interleave_lines(
         shape, conv.input + row / shape.output_height * shape.height * shape.width * shape.channels,
         row % shape.output_height, strip);
     for (int64_t x = 0; x < shape.output_width; x += sizes.block) {
-      multiply_rows(conv, {strip + x * shape.stride * column, std::min(sizes.block, shape.output_width - x),
-                           shape.kernel * column, shape.stride * column},
+      multiply_rows(conv,
+                    {strip + x * shape.stride * column, std::min(sizes.block, shape.output_width - x),
+                     shape.kernel * column, shape.stride * column},
                     row * shape.output_width + x, scratch);
     }
   });
 }
 
-void PackedConv::multiply_rows(const simd::ConvForward& conv, const simd::DenseRows& patches, int64_t first_pixel,
-                               float* scratch) const {
+void PackedConv::multiply_rows(const simd::ConvForward& conv, const simd::DenseRows& patches,
+                               int64_t first_pixel, float* scratch) const {
   simd::Epilogue epilogue = conv.epilogue;
   if (epilogue.residual != nullptr) epilogue.residual += first_pixel * conv.shape.filters;
   matrix_->multiply(patches, epilogue, conv.output + first_pixel * conv.shape.filters, scratch);

@@ -55,7 +55,8 @@ class PackedConv {
  private:
   void multiply_patches(const simd::ConvForward& conv, int64_t pixels) const;
   void multiply_strips(const simd::ConvForward& conv, int64_t rows) const;
-  void multiply_rows(const simd::ConvForward& conv, const simd::DenseRows& patches, int64_t first_pixel, float* scratch) const;
+  void multiply_rows(const simd::ConvForward& conv, const simd::DenseRows& patches, int64_t first_pixel,
+                     float* scratch) const;
 
   Choice choice_;
   ConvSpec spec_;

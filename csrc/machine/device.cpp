@@ -17,7 +17,8 @@ bool driver_sees_a_gpu() {
   const auto start = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
   const auto count_devices = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
   int count = 0;
-  return start != nullptr && count_devices != nullptr && start(0) == 0 && count_devices(&count) == 0 && count > 0;
+  return start != nullptr && count_devices != nullptr && start(0) == 0 && count_devices(&count) == 0 &&
+         count > 0;
 }
 
 struct Gpu {
@@ -38,8 +39,9 @@ Gpu find_gpu() {
     return {true};
   } catch (const c10::Error& error) {
     const std::string text = error.what_without_backtrace();
-    return {false, text.find("no kernel image") != std::string::npos ? "this build of torch has no kernels for it"
-                                                                     : text.substr(0, text.find('\n'))};
+    return {false, text.find("no kernel image") != std::string::npos
+                       ? "this build of torch has no kernels for it"
+                       : text.substr(0, text.find('\n'))};
   }
 }
 

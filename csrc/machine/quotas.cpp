@@ -10,9 +10,11 @@ namespace {
 std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
   std::ifstream lines(root / "proc/self/cgroup");
-  for (std::string number, controllers, group;
-       std::getline(lines, number, ':') && std::getline(lines, controllers, ':') && std::getline(lines, group);) {
-    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) continue;
+  for (std::string number, controllers, group; std::getline(lines, number, ':') &&
+                                               std::getline(lines, controllers, ':') &&
+                                               std::getline(lines, group);) {
+    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+      continue;
     folders.push_back(root / "sys/fs/cgroup" / (controllers.empty() ? "" : controller));
     for (const fs::path& part : fs::path(group).relative_path()) folders.push_back(folders.back() / part);
   }

@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 
-// The tightest limits of this process's control groups and those above them, in version 1 or 2. INT64_MAX is none.
-// `root` holds proc and sys.
+// The tightest limits of this process's control groups and those above them, in version 1 or 2. INT64_MAX is
+// none. `root` holds proc and sys.
 namespace imgnet {
 
 int64_t core_quota(const fs::path& root = "/");

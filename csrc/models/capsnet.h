@@ -7,8 +7,8 @@
 
 namespace imgnet {
 
-// The capsule net of Sabour, Frosst and Hinton (2017), without its decoder. A class's score is the logit of its
-// capsule's length.
+// The capsule net of Sabour, Frosst and Hinton (2017), without its decoder. A class's score is the logit of
+// its capsule's length.
 class CapsNet : public Model {
  public:
   CapsNet(ImageShape input, int64_t classes, const Options& options);

@@ -26,10 +26,13 @@ kernels::FoldedLayer ConvUnit::folded() const {
   return {conv_->weight * scale.view({-1, 1, 1, 1}), bias};
 }
 
-int64_t ConvUnit::version() const { return conv_->weight._version() + (norm_ != nullptr ? norm_->version() : 0); }
+int64_t ConvUnit::version() const {
+  return conv_->weight._version() + (norm_ != nullptr ? norm_->version() : 0);
+}
 
 at::Tensor ConvUnit::operator()(const at::Tensor& input, const at::Tensor& residual) const {
-  if (const auto choice = is_fixed(input) ? kernels::PackedConv::choose(input, conv_->weight, spec_) : std::nullopt) {
+  if (const auto choice =
+          is_fixed(input) ? kernels::PackedConv::choose(input, conv_->weight, spec_) : std::nullopt) {
     const auto packed = packed_->get({*choice, version()}, [&] {
       const auto [weight, bias] = folded();
       return Packed{{*choice, weight, spec_}, bias};

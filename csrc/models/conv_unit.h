@@ -22,7 +22,8 @@ class ConvUnit {
   // norms' work if they all can.
   static at::Tensor run_in_turn(const std::vector<ConvUnit>& units, at::Tensor x);
 
-  // Whether it is a fixed function of that input, with no gradient. Then the norm can be folded into the filters.
+  // Whether it is a fixed function of that input, with no gradient. Then the norm can be folded into the
+  // filters.
   bool is_fixed(const at::Tensor& input) const;
   kernels::FoldedLayer folded() const;
   // Grows whenever one of its tensors changes.

@@ -14,7 +14,8 @@ at::Tensor summarize_maps(const std::vector<at::Tensor>& maps) {
 }  // namespace
 
 Detector::Detector(ImageShape input, int64_t classes, const Options& options,
-                   const BackboneMaker& make_backbone, std::shared_ptr<Backbone> transformer, std::string transformer_weights)
+                   const BackboneMaker& make_backbone, std::shared_ptr<Backbone> transformer,
+                   std::string transformer_weights)
     : SingleObjectDetector(options.integer("crop")),
       transformer_weights_(std::move(transformer_weights)),
       locator_(add("locator", make_backbone(0))),
@@ -89,7 +90,10 @@ SingleObjectDetector::Reading Detector::read(const at::Tensor& crops, int64_t im
 }
 
 at::Tensor Detector::features(const at::Tensor& crops) {
-  return summarize_maps((judge_ ? judge_ : has_transformer() ? locator_ : reader_)->maps_from(stage(2), crops));
+  return summarize_maps((judge_              ? judge_
+                         : has_transformer() ? locator_
+                                             : reader_)
+                            ->maps_from(stage(2), crops));
 }
 
 Outputs Detector::locate(const at::Tensor& images) {

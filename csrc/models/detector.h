@@ -8,8 +8,8 @@
 namespace imgnet {
 
 // Two backbones. The locator sees the image at half its size, and each cell of its last map but one
-// proposes a box; the reader sees the box's contents at the image's full detail. The reader is of the locator's kind, or else a
-// transformer, whose weights come as a partner's.
+// proposes a box; the reader sees the box's contents at the image's full detail. The reader is of the
+// locator's kind, or else a transformer, whose weights come as a partner's.
 class Detector : public SingleObjectDetector {
  public:
   // The transformer may be null, with no weights.

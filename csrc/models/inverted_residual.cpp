@@ -11,7 +11,8 @@ at::Tensor InvertedResidual::operator()(const at::Tensor& input) const {
         ->run(input);
   }
   const at::Tensor filtered = parts_.filter(parts_.expansion ? (*parts_.expansion)(input) : input);
-  return parts_.projection(parts_.squeeze ? gated(filtered) : filtered, parts_.adds_input ? input : at::Tensor());
+  return parts_.projection(parts_.squeeze ? gated(filtered) : filtered,
+                           parts_.adds_input ? input : at::Tensor());
 }
 
 at::Tensor InvertedResidual::gated(const at::Tensor& maps) const {

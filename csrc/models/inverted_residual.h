@@ -23,7 +23,8 @@ class InvertedResidual {
   at::Tensor operator()(const at::Tensor& input) const;
 
  private:
-  using PackedMemo = kernels::MemoByPrecision<std::pair<const void*, int64_t>, kernels::PackedInvertedResidual>;
+  using PackedMemo =
+      kernels::MemoByPrecision<std::pair<const void*, int64_t>, kernels::PackedInvertedResidual>;
 
   at::Tensor gated(const at::Tensor& maps) const;
   kernels::InvertedResidualLayers folded() const;

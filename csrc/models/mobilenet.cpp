@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "models/inverted_residual.h"
 #include "models/dense_unit.h"
+#include "models/inverted_residual.h"
 
 namespace imgnet {
 

@@ -47,7 +47,8 @@ struct FeatureSource {
   std::string weights = {};
 };
 
-// What imgnet's own CPU kernels offer a model. With `bf16` and `any`, bf16 stays in them even where ATen has AMX.
+// What imgnet's own CPU kernels offer a model. With `bf16` and `any`, bf16 stays in them even where ATen has
+// AMX.
 enum class CpuKernels : uint8_t { none, fp32, bf16, any, any_but_amx };
 
 // A network that the loop can train. A new one holds no weights until initialize() or load_state().

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "models/dense_unit.h"
 #include "models/layers.h"
 #include "models/model.h"
-#include "models/dense_unit.h"
 
 namespace imgnet {
 

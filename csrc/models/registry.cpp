@@ -3,6 +3,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "models/boxnet.h"
+#include "models/capsnet.h"
 #include "models/convnet.h"
 #include "models/detector.h"
 #include "models/dinov2.h"
@@ -13,7 +14,6 @@
 #include "models/resnet.h"
 #include "models/transfer_net.h"
 #include "models/vgg.h"
-#include "models/capsnet.h"
 
 namespace imgnet {
 namespace {
@@ -29,9 +29,13 @@ std::shared_ptr<Model> construct(const Options& options, ImageShape input, int64
 
 template <typename Net, auto... Settings>
 std::shared_ptr<Model> construct_detector(const Options& options, ImageShape input, int64_t classes) {
-  const auto make_backbone = [=](int64_t outputs) { return std::make_shared<Net>(input, outputs, Settings...); };
-  if (options["reader"] != "dinov2") return std::make_shared<Detector>(input, classes, options, make_backbone, nullptr, "");
-  return std::make_shared<Detector>(input, classes, options, make_backbone, std::make_shared<DinoV2>(input, classes),
+  const auto make_backbone = [=](int64_t outputs) {
+    return std::make_shared<Net>(input, outputs, Settings...);
+  };
+  if (options["reader"] != "dinov2")
+    return std::make_shared<Detector>(input, classes, options, make_backbone, nullptr, "");
+  return std::make_shared<Detector>(input, classes, options, make_backbone,
+                                    std::make_shared<DinoV2>(input, classes),
                                     kind_named("dinov2").usual_weights);
 }
 
@@ -78,7 +82,8 @@ const std::map<std::string, ModelKind>& model_kinds() {
        {.make = construct<ConvNet>, .sides = {55, 55}, .whole = {39, 16, true}, .tasks = {"classify"}}},
       {"mlp", {.make = construct<Mlp>, .sides = {32, 32}}},
       {"vgg", {.make = construct<Vgg>, .sides = {64, 64}, .whole = {32, 32}, .tasks = {"classify"}}},
-      {"capsnet", {.make = construct<CapsNet>, .sides = {32, 32}, .tasks = {"classify"}, .calibrates = false}},
+      {"capsnet",
+       {.make = construct<CapsNet>, .sides = {32, 32}, .tasks = {"classify"}, .calibrates = false}},
       {"fastnet",
        {.make = construct<FastNet>,
         .sides = {32, 128},

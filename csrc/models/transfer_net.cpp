@@ -1,7 +1,7 @@
 #include "models/transfer_net.h"
 
-#include "models/precision.h"
 #include "machine/hardware.h"
+#include "models/precision.h"
 
 namespace imgnet {
 namespace {

@@ -88,8 +88,8 @@ Pretrained read_pretrained(const fs::path& path, const Json& config) {
 
 Pretrained find_pretrained(const std::string& name, const WeightsFetcher& fetch) {
   if (fs::exists(name)) return read_pretrained(name);
-  const bool hub_name = std::ranges::count(name.substr(0, name.find('@')), '/') == 1 && !name.starts_with('.') &&
-                        !name.starts_with('/') && !name.ends_with(".safetensors") &&
+  const bool hub_name = std::ranges::count(name.substr(0, name.find('@')), '/') == 1 &&
+                        !name.starts_with('.') && !name.starts_with('/') && !name.ends_with(".safetensors") &&
                         !fs::exists(fs::path(name).parent_path());
   if (!hub_name && !name.starts_with("timm/")) {
     throw Error("there are no weights at {}.\nGive a safetensors file, a run folder, or a name such as {}.",

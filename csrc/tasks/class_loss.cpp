@@ -6,7 +6,9 @@ namespace imgnet {
 
 at::Tensor margin_loss(const at::Tensor& logits, const at::Tensor& wanted) {
   const at::Tensor lengths = logits.sigmoid();
-  return (wanted * (0.9 - lengths).relu().square() + 0.5 * (1 - wanted) * (lengths - 0.1).relu().square()).sum(1).mean();
+  return (wanted * (0.9 - lengths).relu().square() + 0.5 * (1 - wanted) * (lengths - 0.1).relu().square())
+      .sum(1)
+      .mean();
 }
 
 ClassLoss::ClassLoss(const LossPlan& plan, const std::vector<int64_t>& counts, c10::Device device)
@@ -30,7 +32,7 @@ at::Tensor ClassLoss::operator()(const at::Tensor& scores, const at::Tensor& lab
                 : wanted.add_(plan_.smoothing / static_cast<double>(logits.size(1)));
   if (plan_.kind == LossKind::margin) return margin_loss(logits, wanted);
   return plan_.kind == LossKind::squared_error ? at::mse_loss(logits.softmax(1), wanted)
-                             : at::cross_entropy_loss(logits, wanted);
+                                               : at::cross_entropy_loss(logits, wanted);
 }
 
 }  // namespace imgnet

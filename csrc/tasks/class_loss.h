@@ -4,7 +4,8 @@
 
 namespace imgnet {
 
-// That of Sabour and others (2017): each score's sigmoid should be over 0.9 if it is wanted, and else under 0.1.
+// That of Sabour and others (2017): each score's sigmoid should be over 0.9 if it is wanted, and else under
+// 0.1.
 at::Tensor margin_loss(const at::Tensor& logits, const at::Tensor& wanted);
 
 // The mean loss of rows of class scores.

@@ -7,8 +7,8 @@
 #include <set>
 
 #include "models/layers.h"
-#include "tasks/scoring.h"
 #include "tasks/class_loss.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
 namespace {
@@ -97,7 +97,7 @@ Loss Tagging::loss(const LossPlan& plan, const Dataset& dataset, c10::Device dev
     const at::Tensor wanted = at::lerp(batch.extras.front(), shares, plan.smoothing);
     if (plan.kind == LossKind::margin) return margin_loss(logits, wanted);
     return plan.kind == LossKind::squared_error ? at::mse_loss(logits.sigmoid(), wanted)
-                              : at::binary_cross_entropy_with_logits(logits, wanted);
+                                                : at::binary_cross_entropy_with_logits(logits, wanted);
   };
 }
 

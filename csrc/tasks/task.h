@@ -26,8 +26,8 @@ struct TrainedModel {
   double threshold = 0.5;  // its task says what it means
   TrainedOn trained_on = {};
   std::map<int64_t, double> class_thresholds = {};  // by label, for those that have their own
-  Precision precision = Precision::fp32;  // of its scores, where the model can leave fp32
-  Precision step_precision = Precision::fp32;  // in training
+  Precision precision = Precision::fp32;            // of its scores, where the model can leave fp32
+  Precision step_precision = Precision::fp32;       // in training
 };
 
 enum class LossKind : uint8_t { cross_entropy, squared_error, margin };
@@ -105,7 +105,9 @@ class Task {
                             const Dataset& dataset) const = 0;
 
   // For each row, by how much its logits must move to change what is given; undefined if the task cannot say.
-  virtual at::Tensor margins(const at::Tensor& /*outputs*/, const TrainedModel& /*trained*/) const { return {}; }
+  virtual at::Tensor margins(const at::Tensor& /*outputs*/, const TrainedModel& /*trained*/) const {
+    return {};
+  }
 
   // From rows on the CPU. Boxes are shares of the sides.
   virtual std::vector<Prediction> decode(const at::Tensor& outputs, const TrainedModel& trained) const = 0;

@@ -65,7 +65,8 @@ TrainedModel build_model(Planner& planner, const Dataset& dataset, const Pretrai
     model.to(device);
   }
   trained.step_precision = planner.plan_precision(*trained.model);
-  if (trained.step_precision != Precision::fp32) trained.precision = prediction_precision(*trained.model, device);
+  if (trained.step_precision != Precision::fp32)
+    trained.precision = prediction_precision(*trained.model, device);
   if (planner.options()["variants"] > 0 && device.is_cpu())
     trained.model->cache_frozen_maps(planner.map_cache_bytes(), trained.step_precision != Precision::fp32);
   return trained;

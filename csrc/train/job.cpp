@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "data/decoding.h"
 #include "kernels/buffers.h"
+#include "machine/device.h"
 #include "machine/hardware.h"
 #include "models/registry.h"
 #include "train/building.h"
@@ -10,7 +11,6 @@
 #include "train/preparation.h"
 #include "train/time_budget.h"
 #include "train/transfer.h"
-#include "machine/device.h"
 
 namespace imgnet {
 namespace {
@@ -49,8 +49,8 @@ Climb choose_model(Planner planner, Dataset dataset, const at::Tensor& arrays,
     return climb_ladder(planner, std::move(dataset), arrays, *std::move(pretrained), run);
   TrainedModel trained = build_model(planner, dataset, pretrained ? &*pretrained : nullptr, run.job);
   if (const auto seconds = planner.time_limit(); seconds && planner.is_open("widths")) {
-    const Length affordable = length_that_fits(*seconds - run.stopwatch.seconds(), trained, dataset, planner.training(),
-                                               planner.placement(), run.observer);
+    const Length affordable = length_that_fits(*seconds - run.stopwatch.seconds(), trained, dataset,
+                                               planner.training(), planner.placement(), run.observer);
     if (planner.grow_net(dataset, affordable)) trained = build_model(planner, dataset, nullptr, run.job);
   }
   return {{planner, std::make_shared<Dataset>(std::move(dataset)), trained}, Json::array()};

@@ -14,7 +14,8 @@ Optimizer::Optimizer(const NamedTensors& state, const OptimizerPlan& plan) : pla
     if (!tensor.requires_grad() || !seen.insert(tensor.unsafeGetTensorImpl()).second) continue;
     tensor.mutable_grad().reset();
     // Filters over pixels or over single channels make too thin a matrix.
-    const bool in_backbone = plan_.backbone_share != 1 && (name.starts_with("backbone.") || name.starts_with(partner_prefix)) &&
+    const bool in_backbone = plan_.backbone_share != 1 &&
+                             (name.starts_with("backbone.") || name.starts_with(partner_prefix)) &&
                              name.find(".head.") == std::string::npos;
     const bool muon =
         plan_.rule == UpdateRule::muon && !in_backbone && tensor.dim() == 4 && tensor.size(1) > 3;

@@ -6,13 +6,13 @@
 #include "data/pixel_range.h"
 #include "data/sizing.h"
 #include "data/symmetry.h"
+#include "machine/device.h"
 #include "machine/hardware.h"
 #include "machine/memory.h"
 #include "models/registry.h"
 #include "tasks/recall.h"
 #include "train/detection_rules.h"
 #include "train/rules.h"
-#include "machine/device.h"
 
 namespace imgnet {
 namespace {
@@ -261,7 +261,8 @@ void Planner::plan_model(Dataset& decoded) {
   settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
   settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
   settle("reader", given_["weights"] == "auto" ? "dinov2" : "mobilenetv3");
-  settle("crop", options_["reader"] == "dinov2" ? kind_named("dinov2").sides.first : Options().integer("crop"));
+  settle("crop",
+         options_["reader"] == "dinov2" ? kind_named("dinov2").sides.first : Options().integer("crop"));
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));
   settle("validate_every", rules::validate_every(decoded));
@@ -290,7 +291,9 @@ void Planner::plan_detector(const Dataset& decoded, const DetectorCost& cost) {
                       options_["freeze"] >= built_in_recipe(kind_of(options_).recipe)["freeze"];
   const bool rounds = options_["precision"] == "auto" ? has_fast_int16() : options_["precision"] != "fp32";
   if (options_["variants"] == "auto") open_.insert("variants");
-  settle("variants", caches ? rules::variants(decoded, cost, detector_seconds(), map_cache_bytes() / (rounds ? 2 : 4)) : 0);
+  settle(
+      "variants",
+      caches ? rules::variants(decoded, cost, detector_seconds(), map_cache_bytes() / (rounds ? 2 : 4)) : 0);
   settle("epochs", rules::detector_epochs(decoded, cost, detector_seconds(), options_["variants"]));
 }
 
@@ -378,7 +381,8 @@ bool Planner::grow_net(const Dataset& decoded, Length affordable) {
   const Json usual = architecture_of(options_);
   const auto [widths, depth] = rules::grown_net(
       {options_["widths"], options_["depth"]},
-      static_cast<double>(affordable.epochs) / static_cast<double>(rules::epochs(decoded, task_->defaults())), is_open("depth"));
+      static_cast<double>(affordable.epochs) / static_cast<double>(rules::epochs(decoded, task_->defaults())),
+      is_open("depth"));
   options_.set("widths", widths);
   options_.set("depth", depth);
   agree();

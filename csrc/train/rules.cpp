@@ -90,10 +90,10 @@ std::vector<int64_t> widths(const Dataset& decoded, int64_t stride) {
   return result;
 }
 
-// A third of the extra time, on a log scale, goes into epochs, as from airbench94 to airbench95 and 96. A net's cost
-// grows as the square of its width.
+// A third of the extra time, on a log scale, goes into epochs, as from airbench94 to airbench95 and 96. A
+// net's cost grows as the square of its width.
 NetSize grown_net(NetSize usual, double multiple, bool may_deepen) {
-  constexpr double least_multiple = 2;     // below it, more epochs gain as much
+  constexpr double least_multiple = 2;  // below it, more epochs gain as much
   constexpr double multiple_to_deepen = 8;
   constexpr double cost_of_depth = 1.5;
   constexpr int64_t widest = 480;  // Winograd's method stops paying at 512

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "base/files.h"
+#include "base/locks.h"
 #include "base/options.h"
 #include "data/dataset.h"
 #include "data/trained_on.h"
 #include "train/history.h"
-#include "base/locks.h"
 
 namespace imgnet {
 

@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "data/splits.h"
-#include "tasks/scoring.h"
 #include "machine/crowding.h"
+#include "tasks/scoring.h"
 
 namespace imgnet {
 namespace {

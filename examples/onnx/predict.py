@@ -24,17 +24,28 @@ class Model:
         with Image.open(file) as image:
             upright = ImageOps.exif_transpose(image).convert("RGBA")
         on_white = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
-        outputs = [output.tolist() for output in self.session.run(None, {"picture": np.asarray(on_white.convert("RGB"))})]
+        outputs = [
+            output.tolist()
+            for output in self.session.run(None, {"picture": np.asarray(on_white.convert("RGB"))})
+        ]
         answer = {"classify": self.label, "tag": self.tags, "detect": self.objects}[self.task]
         return answer(outputs)
 
     def objects(self, outputs: list[Any]) -> dict[str, Any]:
         rows = zip(*outputs, strict=True)
-        return {"objects": [{"label": self.classes[label], "confidence": score, "box": box} for box, score, label in rows]}
+        return {
+            "objects": [
+                {"label": self.classes[label], "confidence": score, "box": box} for box, score, label in rows
+            ]
+        }
 
     def tags(self, outputs: list[Any]) -> dict[str, Any]:
         surest_first = sorted(zip(outputs[0], self.classes, strict=True), reverse=True)
-        return {"tags": [tag for share, tag in surest_first if share > self.class_thresholds.get(tag, self.threshold)]}
+        return {
+            "tags": [
+                tag for share, tag in surest_first if share > self.class_thresholds.get(tag, self.threshold)
+            ]
+        }
 
     def label(self, outputs: list[Any]) -> dict[str, Any]:
         shares = dict(zip(self.classes, outputs[0], strict=True))

@@ -1,9 +1,9 @@
 #include <pybind11/functional.h>
 
+#include "base/locks.h"
 #include "base/options.h"
 #include "base/text.h"
 #include "bindings/conversions.h"
-#include "base/locks.h"
 
 // An extension of its own, so that options are checked before torch takes its seconds to load.
 PYBIND11_MODULE(_base, module) {

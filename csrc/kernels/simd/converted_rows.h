@@ -82,7 +82,8 @@ struct ConvertedRows {
       const float high = largest_in_row(count, Floats<>{}, at);
       const float least = -largest_in_row(count, Floats<>{}, [&](int64_t i) { return -at(i); });
       low = Factor == Side::left ? least : 0;
-      step = Factor == Side::left ? (high - low) / 255 : (high > -least ? high : -least) / largest_signed_byte;
+      step =
+          Factor == Side::left ? (high - low) / 255 : (high > -least ? high : -least) / largest_signed_byte;
     }
     step += 1e-22F;
     const float steps = 1 / step;

@@ -19,7 +19,8 @@ void pack_dense_panel(const DenseRows& rows, float* panel, float* scales, float*
     scales[r] = r < rows.count ? converted.factors[r] : 0;
     if constexpr (needs_offsets<T>) {
       int32_t sum = 0;
-      for (int64_t i = 0; r < rows.count && i < rows.depth; ++i) sum += converted.operands[r * converted.stride + i];
+      for (int64_t i = 0; r < rows.count && i < rows.depth; ++i)
+        sum += converted.operands[r * converted.stride + i];
       panel[steps * panel_width + r] = static_cast<float>(sum);
     }
   }
@@ -110,7 +111,7 @@ void multiply_dense(const DenseProduct& product, float* scratch) {
 
 template <typename T>
 constexpr DenseKernels dense_kernels() {
-  DenseKernels kernels{lanes,          panel_width,         per_lane<T>,       needs_scales<T>,
+  DenseKernels kernels{lanes,         panel_width,         per_lane<T>,       needs_scales<T>,
                        panel_size<T>, pack_dense_panel<T>, multiply_dense<T>, expand_and_filter<T>};
   if constexpr (!needs_offsets<T>) {
     kernels.pack_columns = pack_dense_columns<T>;

@@ -28,7 +28,8 @@ IMGNET_INLINE void activate(Activation activation, Floats<> (&values)[Count]) {
   }
 }
 
-// Applies it to vectors of the same `room` channels. residual_at(i) is where the residual of values[i] begins.
+// Applies it to vectors of the same `room` channels. residual_at(i) is where the residual of values[i]
+// begins.
 template <int Count, typename Residual>
 IMGNET_INLINE void apply_epilogue(const Epilogue& epilogue, int64_t channel, Floats<> (&values)[Count],
                                   const Residual& residual_at, int64_t room = lanes) {

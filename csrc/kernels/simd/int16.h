@@ -2,7 +2,8 @@
 
 #include "kernels/simd/bf16.h"
 
-// Products of 16-bit integers, which take two multiplications a lane as bf16 does, on more CPUs, and round far less.
+// Products of 16-bit integers, which take two multiplications a lane as bf16 does, on more CPUs, and round
+// far less.
 namespace imgnet::simd::IMGNET_ISA {
 
 // Rows and columns are scaled to this length. Then, by Cauchy and Schwarz, no value passes 16 bits and no sum

@@ -28,8 +28,8 @@ IMGNET_INLINE void store(int8_t* target, Floats<> vector) {
   const Ints values = Ints(vector + rounding_offset);
 #if defined(__AVX2__) && !defined(__AVX512F__)  // the compiler would take them one by one
   const __m256i gathered = _mm256_shuffle_epi8(__m256i(values), _mm256_set1_epi32(0x0c080400));
-  _mm_storeu_si64(target,
-                  _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1)));
+  _mm_storeu_si64(
+      target, _mm_unpacklo_epi32(_mm256_castsi256_si128(gathered), _mm256_extracti128_si256(gathered, 1)));
 #else
   const auto bytes = __builtin_convertvector(values, VectorOf<int8_t, lanes>::Type);
   __builtin_memcpy(target, &bytes, sizeof(bytes));

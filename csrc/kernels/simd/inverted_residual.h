@@ -90,7 +90,8 @@ __attribute__((noinline)) void expand_tiles(Expansion<T>& given, int64_t pixel, 
       Floats<> values[panel_rows];
       tile.read(v, needs_scales<T> ? own.scales : RowScales(), pixel, values);
       const Floats<> bias = load(own.epilogue.bias + own.channel + v * lanes);
-      const Floats<> scale = needs_scales<T> ? load(own.epilogue.scale + own.channel + v * lanes) : Floats<>{} + 1;
+      const Floats<> scale =
+          needs_scales<T> ? load(own.epilogue.scale + own.channel + v * lanes) : Floats<>{} + 1;
       IMGNET_UNROLL for (int r = 0; r < panel_rows; ++r) values[r] = values[r] * scale + bias;
       activate(own.epilogue.activation, values);
       IMGNET_UNROLL for (int r = 0; r < panel_rows; ++r)
@@ -150,28 +151,45 @@ void expand_and_filter(const ExpandedConv& conv, const ExpandedBand& band, float
     const int64_t vectors = (smaller(band.end_channel, (c / panel_width + 1) * panel_width) - c) / lanes;
     const int64_t depth = divide_up(conv.inputs, per_lane<T>);
     const T* const panel = expands ? panels.data + c / panel_width * panels.panel_stride : nullptr;
-    Expansion<T> expansion{left.operands, nullptr, left.stride, depth, left.scales, conv.expansion, c,
-                           ring.places, ring.data, nullptr, divide_up(depth * panel_rows, ring.pixels)};
+    Expansion<T> expansion{left.operands,
+                           nullptr,
+                           left.stride,
+                           depth,
+                           left.scales,
+                           conv.expansion,
+                           c,
+                           ring.places,
+                           ring.data,
+                           nullptr,
+                           divide_up(depth * panel_rows, ring.pixels)};
     if (expands) {
       expansion.right = panel + c % panel_width * per_lane<T>;
       expansion.next_right = panel + panels.panel_stride;
     }
-    FilteredRow row{{}, conv.taps + c, conv.bias + c, shape.channels, vectors, conv.expansion.activation,
-                    band.output + c, band.sums != nullptr ? band.sums + c : nullptr};
+    FilteredRow row{{},
+                    conv.taps + c,
+                    conv.bias + c,
+                    shape.channels,
+                    vectors,
+                    conv.expansion.activation,
+                    band.output + c,
+                    band.sums != nullptr ? band.sums + c : nullptr};
     if (row.sums != nullptr) fill_zeros(row.sums, vectors * lanes);
     for (int64_t y = band.first_row, done = 0; y < band.end_row; ++y) {
       const int64_t needed = (Ring::rows_read_by(shape, y) - ring.first_row) * shape.width;
       if (done < needed && expands) {
         const int64_t wanted = larger(needed, done + pixels_expanded_ahead - panel_rows);
         const int64_t end = divide_up(smaller(wanted, ring.pixels), panel_rows) * panel_rows;
-        with_constant<panel_vectors>(vectors, [&]<int Vectors>() { expand_tiles<Vectors>(expansion, done, end); });
+        with_constant<panel_vectors>(vectors,
+                                     [&]<int Vectors>() { expand_tiles<Vectors>(expansion, done, end); });
         done = end;
       }
       for (; done < needed; ++done) {
         for (int64_t i = 0; i < vectors * lanes; i += lanes)
           store(ring.data + ring.places[done] + i, load(input + done * conv.inputs + c + i));
       }
-      for (int64_t i = 0; i < shape.kernel; ++i) row.lines[i] = ring.line(y * shape.stride - shape.padding + i);
+      for (int64_t i = 0; i < shape.kernel; ++i)
+        row.lines[i] = ring.line(y * shape.stride - shape.padding + i);
       filter_row(shape, row);
       row.output += shape.output_width * shape.channels;
     }

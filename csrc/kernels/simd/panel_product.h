@@ -93,8 +93,8 @@ struct PanelFetcher {
 
 // Multiplies `tiles` groups of Rows rows by one panel.
 template <int Rows, int Vectors, typename T, typename Result>
-__attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& given, int64_t row, int64_t tiles,
-                                              int64_t panel) {
+__attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& given, int64_t row,
+                                              int64_t tiles, int64_t panel) {
   const PanelProduct<T, Result> product = given;  // which no store can change
   const int64_t result_stride = product.result.row_stride;
   const T* const right = product.right.data + panel * product.right.panel_stride;
@@ -131,8 +131,8 @@ __attribute__((noinline)) void multiply_tiles(const PanelProduct<T, Result>& giv
   }
 }
 
-// A panel stays in the first cache while the left matrix streams past it. The columns must fill whole vectors,
-// unless there are masks and the result is in floats.
+// A panel stays in the first cache while the left matrix streams past it. The columns must fill whole
+// vectors, unless there are masks and the result is in floats.
 template <typename T, typename Result = T>
 void multiply_panels(const PanelProduct<T, Result>& product) {
   for (int64_t panel = 0; panel * panel_width < product.columns; ++panel) {

@@ -23,14 +23,16 @@ IMGNET_INLINE void copy_patch(const ConvShape& shape, const float* image, int64_
   }
 }
 
-// Makes any convolution a product: a row of `rows` for each of the output pixels [begin, end) of the batch. It
-// may write a vector past their end.
-inline void copy_patches(const ConvShape& given, const float* input, int64_t begin, int64_t end, float* rows) {
+// Makes any convolution a product: a row of `rows` for each of the output pixels [begin, end) of the batch.
+// It may write a vector past their end.
+inline void copy_patches(const ConvShape& given, const float* input, int64_t begin, int64_t end,
+                         float* rows) {
   const ConvShape shape = given;
   const int64_t depth = shape.kernel * shape.kernel * shape.channels;
   for (int64_t pixel = begin; pixel < end;) {
     const int64_t row = pixel / shape.output_width;
-    const float* const image = input + row / shape.output_height * shape.height * shape.width * shape.channels;
+    const float* const image =
+        input + row / shape.output_height * shape.height * shape.width * shape.channels;
     const int64_t top = row % shape.output_height * shape.stride - shape.padding;
     for (int64_t x = pixel % shape.output_width; x < shape.output_width && pixel < end; ++x, ++pixel)
       copy_patch(shape, image, top, x * shape.stride - shape.padding, rows + (pixel - begin) * depth);
@@ -53,8 +55,8 @@ inline void add_patches(const ConvShape& given, const float* rows, int64_t begin
   }
 }
 
-// For up to four channels. Lays the lines that one output row reads as columns x kernel x channels, with the padding,
-// so that each patch is one run. It may write four floats past their end.
+// For up to four channels. Lays the lines that one output row reads as columns x kernel x channels, with the
+// padding, so that each patch is one run. It may write four floats past their end.
 inline void interleave_lines(const ConvShape& given, const float* image, int64_t output_row, float* strip) {
   const ConvShape shape = given;
   const int64_t columns = (shape.output_width - 1) * shape.stride + shape.kernel;

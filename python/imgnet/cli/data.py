@@ -74,8 +74,7 @@ def show_cache(
     total = f"{sum(size for path, size, _ in entries if path not in kept) / 1e6:,.1f} MB"
     if clear:
         print(
-            f"removed {total} from {folder}"
-            + (f"; {len(kept)} entries are in use, and stay" if kept else "")
+            f"removed {total} from {folder}" + (f"; {len(kept)} entries are in use, and stay" if kept else "")
         )
         return
     for path, size, changed in entries:

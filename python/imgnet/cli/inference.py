@@ -136,7 +136,8 @@ def export(
         bool, typer.Option("--with-resize", help="Take one picture's own pixels, and give the final answer.")
     ] = False,
     precision: Annotated[
-        str, typer.Option(metavar="fp32|int8", help="Of the stored weights; int8 is under a third of the size.")
+        str,
+        typer.Option(metavar="fp32|int8", help="Of the stored weights; int8 is under a third of the size."),
     ] = "fp32",
 ) -> None:
     """Write a model as ONNX, with its classes and preprocessing in the metadata."""

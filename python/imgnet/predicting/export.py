@@ -14,9 +14,9 @@ from imgnet import _base
 from imgnet._native import core
 from imgnet.errors import ImgnetError, UsageError
 from imgnet.own_files import check_replaceable, start_of
+from imgnet.predicting.small_weights import store_in_int8
 from imgnet.predicting.suppression import append_suppression
 from imgnet.predicting.tasks import Task, task_of
-from imgnet.predicting.small_weights import store_in_int8
 from imgnet.predicting.whole_pictures import take_whole_pictures
 from imgnet.twins.backbones import DinoV2
 
@@ -32,7 +32,9 @@ class _WithFinalOutputs(torch.nn.Module):
         return self.task.final_outputs(self.net(images))
 
 
-def write_onnx(net: torch.nn.Module, engine: core.Engine, path: Path, with_resize: bool, precision: str) -> None:
+def write_onnx(
+    net: torch.nn.Module, engine: core.Engine, path: Path, with_resize: bool, precision: str
+) -> None:
     """`net` is the twin of the engine's model."""
     if precision not in ("fp32", "int8"):
         raise UsageError(f'an ONNX file\'s precision is fp32 or int8, not "{precision}".')

@@ -60,7 +60,9 @@ class Prediction:
         ]
         probabilities = dict(zip(classes, result.probabilities, strict=True))
         box = objects[0].box if objects else None
-        return cls(result.label, result.confidence, probabilities, box, objects, result.tags, result.familiar, path)
+        return cls(
+            result.label, result.confidence, probabilities, box, objects, result.tags, result.familiar, path
+        )
 
 
 class Model:
@@ -175,7 +177,9 @@ class Model:
         write_onnx(self._twin(as_timm=False), self.engine, Path(path), with_resize, precision)
 
     def _chunks(self, images: Any) -> Iterator[list[CorePicture]]:
-        single = isinstance(images, str | os.PathLike | Image.Image | Bytes) or getattr(images, "ndim", 0) in (2, 3)
+        single = isinstance(images, str | os.PathLike | Image.Image | Bytes) or getattr(
+            images, "ndim", 0
+        ) in (2, 3)
         chunk: list[CorePicture] = []
         size, longest = 0, self.engine.chunk_size
         for item in _with_folders_opened([images] if single else images):

@@ -68,10 +68,14 @@ ENDS = {
 }
 
 
-def take_whole_pictures(graph: "onnx.GraphProto", preprocessing: Mapping[str, Any], classes: int, threshold: float) -> None:
+def take_whole_pictures(
+    graph: "onnx.GraphProto", preprocessing: Mapping[str, Any], classes: int, threshold: float
+) -> None:
     import onnx
 
-    in_bytes = {name: ", ".join(f"{255 * value:.9f}" for value in preprocessing[name]) for name in ("mean", "std")}
+    in_bytes = {
+        name: ", ".join(f"{255 * value:.9f}" for value in preprocessing[name]) for name in ("mean", "std")
+    }
     start = onnx.parser.parse_graph(
         START.format_map({**preprocessing, **in_bytes, "to_channels": TO_CHANNELS[preprocessing["channels"]]})
     )

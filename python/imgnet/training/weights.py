@@ -85,7 +85,9 @@ def _fetch_file(name: str, file: str, reporter: Reporter) -> Path:
         return Path(cached)
     # A download would go on retrying a hub that is out of reach.
     patience = hub.constants.HF_HUB_ETAG_TIMEOUT if "HF_HUB_ETAG_TIMEOUT" in os.environ else PATIENCE
-    size = hub.get_hf_file_metadata(hub.hf_hub_url(model, file, revision=revision), timeout=patience).size or 0
+    size = (
+        hub.get_hf_file_metadata(hub.hf_hub_url(model, file, revision=revision), timeout=patience).size or 0
+    )
     reporter.message(f"downloading {name} ({size / 1e6:.0f} MB)")
     return Path(hub.hf_hub_download(model, file, revision=revision))
 

@@ -31,7 +31,9 @@ TWINS: dict[str, type[nn.Module]] = {
 }
 
 
-def build(architecture: Mapping[str, Any], input_shape: tuple[int, int, int], classes: int, as_timm: bool) -> nn.Module:
+def build(
+    architecture: Mapping[str, Any], input_shape: tuple[int, int, int], classes: int, as_timm: bool
+) -> nn.Module:
     """The twin of the model that a model file's `architecture` describes.
 
     With `as_timm`, that of a pretrained net with its own last layer is timm's model.
@@ -41,5 +43,9 @@ def build(architecture: Mapping[str, Any], input_shape: tuple[int, int, int], cl
         return TransferNet(*input_shape, classes, **options)
     model = options.pop("model")
     if model in BACKBONES:
-        return from_timm(model, input_shape[0], classes) if as_timm else BACKBONES[model](input_shape[0], classes)
+        return (
+            from_timm(model, input_shape[0], classes)
+            if as_timm
+            else BACKBONES[model](input_shape[0], classes)
+        )
     return TWINS[model](*input_shape, classes, **options)

@@ -83,7 +83,9 @@ class MobileNetTrunk(nn.Module):
 class MobileNetV3(MobileNetTrunk):
     def __init__(self, channels: int, classes: int) -> None:
         super().__init__(channels)
-        self.blocks.append(nn.Sequential(in_turn(conv=conv(160, 960), bn1=nn.BatchNorm2d(960), act=nn.Hardswish())))
+        self.blocks.append(
+            nn.Sequential(in_turn(conv=conv(160, 960), bn1=nn.BatchNorm2d(960), act=nn.Hardswish()))
+        )
         self.conv_head, self.classifier = nn.Conv2d(960, 1280, 1), last_layer(1280, classes)
 
     def pool(self, maps: Tensor) -> Tensor:
@@ -122,7 +124,9 @@ class ResNet(nn.Module):
         super().__init__()
         self.conv1, self.bn1, width = conv(channels, 64, 7, 2), nn.BatchNorm2d(64), 64
         self.stages = [nn.Sequential() for _ in range(4)]
-        for number, (stage, count) in enumerate(zip(self.stages, (3, 4, 6, 3) if bottleneck else (2,) * 4, strict=True)):
+        for number, (stage, count) in enumerate(
+            zip(self.stages, (3, 4, 6, 3) if bottleneck else (2,) * 4, strict=True)
+        ):
             self.add_module(f"layer{number + 1}", stage)
             inner = 64 << number
             for stride in [2 if number else 1] + [1] * (count - 1):
@@ -152,7 +156,9 @@ class Attention(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         parts = self.qkv(tokens).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed: Tensor = self.proj(functional.scaled_dot_product_attention(*parts.unbind()).transpose(1, 2).flatten(2))
+        mixed: Tensor = self.proj(
+            functional.scaled_dot_product_attention(*parts.unbind()).transpose(1, 2).flatten(2)
+        )
         return mixed
 
 
@@ -208,7 +214,9 @@ class DinoV2(nn.Module):
         return taps
 
     def features(self, images: Tensor) -> list[Tensor]:
-        return [part for maps, token in self.taps(images, [6, 8, 10, 12]) for part in (maps.mean((2, 3)), token)]
+        return [
+            part for maps, token in self.taps(images, [6, 8, 10, 12]) for part in (maps.mean((2, 3)), token)
+        ]
 
     def forward(self, images: Tensor) -> Tensor:
         scores: Tensor = self.head(self.taps(images, [12])[0][1])

@@ -11,7 +11,15 @@ class CapsNet(nn.Module):
     """Returns the logit of the length of each class's capsule."""
 
     def __init__(
-        self, channels: int, height: int, width: int, classes: int = 2, *, filters: int = 256, capsules: int = 32, routing: int = 3
+        self,
+        channels: int,
+        height: int,
+        width: int,
+        classes: int = 2,
+        *,
+        filters: int = 256,
+        capsules: int = 32,
+        routing: int = 3,
     ) -> None:
         super().__init__()
         self.routing = routing

@@ -98,7 +98,7 @@ class Detector(nn.Module):
         self.locator = MobileNetTrunk(channels)
         self.judge = MobileNetTrunk(channels) if judge else None
         self.reader: Any = None if reader == "dinov2" else MobileNetV3(channels, classes)
-        self.partner = DinoV2( channels, classes) if reader == "dinov2" else None
+        self.partner = DinoV2(channels, classes) if reader == "dinov2" else None
         self.backbone_size = crop, crop
         self.fine, self.coarse, self.first, self.second = unit(112, 1), unit(160, 1), unit(96, 3), unit(96, 3)
         self.cells = nn.Linear(96, 5)
@@ -109,7 +109,9 @@ class Detector(nn.Module):
         if self.partner is not None:
             return functional.pad(self.partner(crops), (0, 1))
         maps = self.reader.stage_maps(crops)
-        return torch.cat([self.reader.classifier(self.reader.pool(maps[-1])), self.familiarity(summarize(maps))], 1)
+        return torch.cat(
+            [self.reader.classifier(self.reader.pool(maps[-1])), self.familiarity(summarize(maps))], 1
+        )
 
     def propose(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """Each cell's logit of presence, and its box."""
