@@ -6,6 +6,9 @@ SOURCES := $(shell find csrc examples fuzz tests -name '*.cpp' -o -name '*.h')
 DEMO := build/demo
 
 DIST ?= dist
+# The quickest clean build. With UNITY=false, a change recompiles only its own folder.
+UNITY ?= true
+BUILD := --no-build-isolation -C build-dir=build/editable -C cmake.define.IMGNET_UNITY=$(UNITY)
 FUZZ_SECONDS ?= 600
 
 .PHONY: demo test pytest check format fuzz install dev wheel
@@ -43,8 +46,7 @@ fuzz: dev
 # From the objects that `install` has compiled.
 wheel: install
 	rm -rf build/wheel
-	$(BIN)/python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir build/wheel \
-	  -C build-dir=build/editable -C cmake.define.IMGNET_UNITY=false .
+	$(BIN)/python -m pip wheel $(BUILD) --quiet --no-deps --wheel-dir build/wheel .
 	bash scripts/repair_wheel.sh build/wheel/*.whl $(DIST)
 
 install: $(VENV)/.imgnet
@@ -69,6 +71,6 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	touch $@
 
 # Without build isolation, which would install torch again at a new path on every build.
-$(VENV)/.imgnet: $(VENV)/.tools $(SOURCES) CMakeLists.txt $(wildcard cmake/*) $(wildcard python/imgnet/*.json python/imgnet/recipes/*)
-	$(BIN)/python -m pip install --no-build-isolation --editable .
+$(VENV)/.imgnet: $(VENV)/.tools $(filter csrc/%,$(SOURCES)) CMakeLists.txt $(wildcard cmake/*) $(wildcard python/imgnet/*.json python/imgnet/recipes/*)
+	$(BIN)/python -m pip install $(BUILD) --editable .
 	touch $@

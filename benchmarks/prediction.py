@@ -1,4 +1,4 @@
-"""Trained models in turn with OpenVINO: from pixels in memory, many and one at a time, and from JPEG files."""
+"""Trained models in turn with OpenVINO: from pixels, many and one at a time, and from JPEG files."""
 
 import argparse
 import statistics

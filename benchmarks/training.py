@@ -27,6 +27,8 @@ NETS: dict[str, dict[str, Any]] = {
     name: {"model": name, "weights": "none", "size": 128, "batch_size": 32, "flip": False}
     for name in ("mobilenetv3", "resnet18", "resnet50")
 }
+NETS["dinov2"] = NETS["mobilenetv3"] | {"model": "dinov2", "size": 126, "lr": 1e-5}
+NETS["shapes-capsules"] = {"recipe": "shapes-capsules", "size": 32}
 USUAL = ["convnet", "cifar10-classic", "shapes-classic"]
 Images = tuple[torch.Tensor, torch.Tensor]
 

@@ -1,4 +1,4 @@
-"""Installs a supported torch, unless there is one. With no NVIDIA GPU it takes the CPU build, which is far smaller."""
+"""Installs a supported torch, unless there is one. With no NVIDIA GPU it takes the far smaller CPU build."""
 
 import argparse
 import ctypes.util

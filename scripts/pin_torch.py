@@ -1,4 +1,4 @@
-"""Build hook: compile against the torch that the user has, and require that release, since the C++ ABI differs.
+"""Build hook: compile against the user's torch, and require that release, since the C++ ABI differs.
 
 Run as a program, it prints that torch's folder and release for CMake.
 """
@@ -11,11 +11,14 @@ from typing import Any
 
 OLDEST, TOO_NEW = (2, 11), (2, 17)
 SUPPORTED = "torch>={}.{},<{}.{}".format(*OLDEST, *TOO_NEW)
-QUESTION = "from importlib.metadata import distribution as d; t = d('torch'); print(t.locate_file('torch'), t.version, sep='\\n')"
+QUESTION = """
+from importlib.metadata import distribution
+print(distribution("torch").locate_file("torch"), distribution("torch").version, sep="\\n")
+"""
 
 
 def installed_torch() -> tuple[str, str] | None:
-    """The folder and release of a supported torch, in the build's own environment or the one that it is for."""
+    """The folder and release of a supported torch, in the build's environment or the user's."""
     # pip hides the user's packages by these variables.
     outside = {
         name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONNOUSERSITE")

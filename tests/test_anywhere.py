@@ -107,7 +107,7 @@ def test_the_web_service(trained, photos):
             with pytest.raises(urllib.error.HTTPError, match="400"):
                 post(b"no image")
         finally:
-            service.send_signal(2)
+            service.terminate()
 
 
 @pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "TIFF"])

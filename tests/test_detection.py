@@ -280,7 +280,13 @@ def test_a_replayed_step_trains_a_detector_as_a_launched_one(scenes):
 def test_a_change_of_light_does_not_make_a_hand_unfamiliar_but_a_pet_is(shared, hub_weights):
     hub_weights("timm/mobilenetv3_large_100.ra_in1k")
     model = imgnet.train(
-        shared / "asl/valid", size=256, crop=128, epochs=6, val_fraction=0.25, report=False
+        shared / "asl/valid",
+        size=256,
+        reader="mobilenetv3",
+        crop=128,
+        epochs=6,
+        val_fraction=0.25,
+        report=False,
     ).model
     hands = np.stack(
         [np.asarray(Image.open(file).resize((256, 256))) for file in sorted(shared.glob("asl/test/*.jpg"))]
@@ -298,3 +304,13 @@ def test_a_change_of_light_does_not_make_a_hand_unfamiliar_but_a_pet_is(shared, 
     turned_away = gated < 0.5 * presence()
     assert turned_away[: len(hands)].mean() < 0.05
     assert turned_away[len(hands) :].mean() > 0.7
+
+
+@torch.no_grad()
+def test_the_dinov2_reader_agrees_with_its_twin(device):
+    options = {"reader": "dinov2", "crop": 28, "views": "mirrored"}
+    ours, twin = imgnet.models.Detector(3, 64, 96, 4, **options), twins.Detector(3, 64, 96, 4, **options)
+    twin.load_state_dict(ours.state_dict())
+    images = torch.randn(3, 3, 64, 96, generator=torch.Generator().manual_seed(0))
+    actual = ours.to(device).eval()(images.to(device)).cpu()
+    torch.testing.assert_close(actual, torch.cat(twin.eval()(images), 1), rtol=1e-3, atol=1e-4)

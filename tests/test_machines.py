@@ -71,7 +71,8 @@ def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over(program, trained, ph
     reason="no cross compiler or qemu",
 )
 def test_neon_gives_what_the_kernels_are_defined_to():
-    flags = "-std=c++20 -O3 -ffp-contract=fast -fno-math-errno -fno-trapping-math -static -DIMGNET_ISA=generic -DIMGNET_LANES=4"
+    flags = "-std=c++20 -O3 -ffp-contract=fast -fno-math-errno -fno-trapping-math -static"
+    flags += " -DIMGNET_ISA=generic -DIMGNET_LANES=4"
     sources = ROOT / "csrc/kernels/simd/table.cpp", ROOT / "tests/kernel_errors.cpp"
     built = run("aarch64-linux-gnu-g++", *flags.split(), f"-I{ROOT / 'csrc'}", *sources, "-o", "errors")
     assert built.returncode == 0, built.stderr

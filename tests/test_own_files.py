@@ -53,7 +53,7 @@ def test_the_cache_is_private_in_folders_that_are_not(photos):
         Path("cache", part).mkdir(parents=True, mode=0o755)
     imgnet.dataset(shutil.make_archive("photos", "zip", photos))
     made = [*Path("cache/decoded").glob("*.pixels"), *Path("cache/unpacked").iterdir()]
-    assert [path.stat().st_mode & 0o077 for path in made] == [0, 0]
+    assert [path.stat().st_mode & 0o077 for path in made] == [0, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_any_run_gets_a_report():
 
 
 @pytest.mark.parametrize(
-    ("noise", "reading"), [(0.3, "Over-fitting"), (0, "little to gain"), (0.5, "from guessing")]
+    ("noise", "reading"), [(0.3, "Over-fitting"), (0, "little to gain"), (0.5, "than guessing")]
 )
 def test_the_curves_are_read(noise, reading):
     pixels, labels = random_arrays(400)

@@ -115,20 +115,20 @@ def test_gradients(pair, device):
 
 @pytest.mark.parametrize("precision", ["int16", "bf16"])
 def test_quick_arithmetic_changes_no_label(precision, hub_weights):
-    """Two of the classes are alike, so many calls are close."""
+    """The threshold is put where the first image's call is as close as can be."""
     hub_weights(f"timm/{NAME}.lvd142m")
     done = imgnet.train(
-        write_colours("data", {"a": 4, "b": 4, "blue": 8}),
+        write_colours("data", {"a": 8, "b": 8}),
         model="dinov2",
         size=28,
         device="cpu",
         report=False,
     )
     files = sorted(write_colours("new", {"c": 48, "blue": 4}).rglob("*.*"))
-    exact, quick = (
-        imgnet.load(done.path, device="cpu", precision=name).predict(files) for name in ("fp32", precision)
-    )
+    models = [imgnet.load(done.path, device="cpu", precision=name) for name in ("fp32", precision)]
+    models[0].threshold = models[1].threshold = models[0].predict(files[0])[0].probabilities["b"] - 1e-5
+    exact, quick = (model.predict(files) for model in models)
     assert [found.label for found in quick] == [found.label for found in exact]
     moved = np.abs(np.subtract(*([found.confidence for found in each] for each in (exact, quick))))
     assert 0 < moved.max() < (0.005 if precision == "int16" else 0.05)
-    assert moved[np.argmin([found.confidence for found in exact])] < 1e-5
+    assert moved[0] < 1e-5

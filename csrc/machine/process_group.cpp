@@ -12,7 +12,9 @@ void ProcessGroup::sum(const at::Tensor& tensor) const {
   if (size_ == 1) return;
   // By name, since c10d's own classes change from one torch release to the next.
   const auto call = [](const char* name, std::vector<c10::IValue> arguments) {
-    c10::Dispatcher::singleton().findSchemaOrThrow(name, "").callBoxed(arguments);
+    const c10::OperatorHandle collective = c10::Dispatcher::singleton().findSchemaOrThrow(name, "");
+    collective.schema().checkAndNormalizeInputs(arguments);  // adds the defaults of newer arguments
+    collective.callBoxed(arguments);
   };
   const at::NoGradGuard no_grad;
   try {

@@ -10,7 +10,10 @@
 namespace imgnet {
 
 std::vector<at::Tensor> MapCache::maps_of(const at::Tensor& images, const Net& net) {
-  const std::vector<uint64_t> keys = image_digests(images.permute({0, 2, 3, 1}).contiguous().view(at::kByte));
+  const kernels::Precision precision = kernels::ScopedProducts::allowed();
+  std::vector<uint64_t> keys = image_digests(images.permute({0, 2, 3, 1}).contiguous().view(at::kByte));
+  for (uint64_t& key : keys)
+    key += static_cast<uint64_t>(precision);  // training and scoring round differently
   std::vector<std::vector<at::Tensor>> maps(keys.size());
   std::vector<int64_t> missing;
   for (int64_t i = 0; i < std::ssize(keys); ++i) {
@@ -23,7 +26,6 @@ std::vector<at::Tensor> MapCache::maps_of(const at::Tensor& images, const Net& n
     for (int64_t i = begin; i < std::min(end, std::ssize(missing)); ++i)
       maps[missing[i]] = net(images.narrow(0, missing[i], 1));
   };
-  const kernels::Precision precision = kernels::ScopedProducts::allowed();
   if (kernels::fp32_table_for(images) == nullptr) {
     compute(0, std::ssize(missing));
   } else if (!missing.empty()) {

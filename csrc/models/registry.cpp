@@ -32,11 +32,11 @@ std::shared_ptr<Model> construct_detector(const Options& options, ImageShape inp
   const auto make_backbone = [=](int64_t outputs) {
     return std::make_shared<Net>(input, outputs, Settings...);
   };
-  if (options["reader"] != "dinov2")
+  if (options["reader"] == first_backbone)
     return std::make_shared<Detector>(input, classes, options, make_backbone, nullptr, "");
   return std::make_shared<Detector>(input, classes, options, make_backbone,
                                     std::make_shared<DinoV2>(input, classes),
-                                    kind_named("dinov2").usual_weights);
+                                    kind_named(options["reader"]).usual_weights);
 }
 
 template <bool WithTransformer>
@@ -100,7 +100,8 @@ const std::map<std::string, ModelKind>& model_kinds() {
         .sides = {126, 224},
         .whole = {DinoV2::patch_side, DinoV2::patch_side},
         .usual_weights = "timm/vit_small_patch14_dinov2.lvd142m",
-        .tuning = {5e-5, 0.8}}},
+        .tuning = {5e-5, 0.8},
+        .crop = 126}},
       {"timm", {.make = construct_from_timm, .sides = {128, 224}, .tuning = {1e-4, 0.8}}},
       {"resnet18",
        {.make = construct<ResNet, 18>, .sides = {128, 224}, .usual_weights = "timm/resnet18.a1_in1k"}},

@@ -47,6 +47,7 @@ struct ModelKind {
   bool calibrates = true;
   std::string stronger = {};  // the backbone that the ladder tries after it
   Tuning tuning = {};
+  int64_t crop = 160;  // the side at which it reads what a detector's box holds
   std::optional<DetectorCost> finds_several = {};
 };
 

@@ -260,9 +260,8 @@ void Planner::plan_model(Dataset& decoded) {
   settle("depth", Options().integer("depth"));
   settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
   settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
-  settle("reader", given_["weights"] == "auto" ? "dinov2" : "mobilenetv3");
-  settle("crop",
-         options_["reader"] == "dinov2" ? kind_named("dinov2").sides.first : Options().integer("crop"));
+  settle("reader", given_["weights"] == "auto" ? kind_named(first_backbone).stronger : first_backbone);
+  settle("crop", kind_named(options_["reader"]).crop);
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));
   settle("validate_every", rules::validate_every(decoded));

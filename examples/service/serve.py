@@ -6,6 +6,7 @@ curl --data-binary @a.jpg localhost:8000
 
 import json
 import os
+import signal
 import sys
 from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -40,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 server = HTTPServer(("127.0.0.1", int(sys.argv[2]) if sys.argv[2:] else 8000), Handler)
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # which ends the workers too
 print(f"listening on port {server.server_port}", flush=True)
 for _ in range(len(os.sched_getaffinity(0)) - 1):
     get_context("fork").Process(target=server.serve_forever, daemon=True).start()

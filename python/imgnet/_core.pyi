@@ -1,14 +1,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from torch import Tensor, nn
 
 from imgnet.progress import Reporter
 
-_Path: TypeAlias = str | PathLike[str]
-_Options: TypeAlias = Mapping[str, object]
+type _Path = str | PathLike[str]
+type _Options = Mapping[str, object]
 
 MAX_IMAGE_PIXELS: int
 LEAST_OBJECT_SCORE: float

@@ -1,7 +1,7 @@
 """Labelled images held in memory, as a Dataset for the core."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from imgnet._native import core
 from imgnet.data.images import batch_of
 from imgnet.errors import UsageError
 
-Labelled: TypeAlias = tuple[Any, Any]  # images, and a label for each
+type Labelled = tuple[Any, Any]  # images, and a label for each
 
 
 def from_arrays(

@@ -6,7 +6,7 @@ import os
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,9 +17,8 @@ from imgnet._native import core
 from imgnet.data.formats import tiff
 from imgnet.errors import ImgnetError, UsageError
 
-StrPath: TypeAlias = str | os.PathLike[str]
-Bytes: TypeAlias = bytes | bytearray | memoryview
-Picture: TypeAlias = StrPath | Bytes | NDArray[Any] | torch.Tensor | Image.Image
+type StrPath = str | os.PathLike[str]
+type Picture = StrPath | bytes | bytearray | memoryview | NDArray[Any] | torch.Tensor | Image.Image
 
 NO_RANGE = (0.0, 0.0)
 # Pillow would hand EPS to Ghostscript, so its formats are named.

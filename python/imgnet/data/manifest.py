@@ -1,9 +1,9 @@
 """One reading of a folder, as the core takes it from a reader. See csrc/data/manifest.h."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Box: TypeAlias = tuple[float, float, float, float]
+type Box = tuple[float, float, float, float]
 
 
 class Label(NamedTuple):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from imgnet import tasks as named_sets
 from imgnet._native import core
@@ -28,7 +28,7 @@ class Opened(Protocol):
 
 
 NO_OPTIONS: Mapping[str, object] = {}
-Data: TypeAlias = StrPath | Labelled | Mapping[str, Labelled] | Opened
+type Data = StrPath | Labelled | Mapping[str, Labelled] | Opened
 
 
 def open_data(

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from PIL import Image
 
 from imgnet import _base, twins
 from imgnet._native import core
-from imgnet.data.images import NO_RANGE, Bytes, Picture, StrPath, pixels_of
+from imgnet.data.images import NO_RANGE, Picture, StrPath, pixels_of
 from imgnet.data.sources import Data, open_data
 from imgnet.errors import ImgnetError
 from imgnet.predicting.export import write_onnx
@@ -22,10 +22,11 @@ from imgnet.progress import LineReporter, Reporter, make_reporter
 
 # Of the arrays that a lazy source has yielded, this much waits for the model at most.
 CHUNK_BYTES = 64 << 20
+BYTES = bytes | bytearray | memoryview
 
 
-CorePicture: TypeAlias = StrPath | core.FileBytes | torch.Tensor
-Box: TypeAlias = tuple[float, float, float, float]
+type CorePicture = StrPath | core.FileBytes | torch.Tensor
+type Box = tuple[float, float, float, float]
 
 
 class Object(NamedTuple):
@@ -40,8 +41,8 @@ class Object(NamedTuple):
 class Prediction:
     """`objects` and `tags` have the surest first; `box` is that object's. For nothing, `label` is None.
 
-    `familiar` is False where the image is unlike all that trained the model, and None if it cannot tell. `path` is the
-    image's, if it was a file.
+    `familiar` is False where the image is unlike all that trained the model, and None if it cannot tell.
+    `path` is the image's, if it was a file.
     """
 
     label: str | None
@@ -102,9 +103,9 @@ class Model:
         return self.engine.class_thresholds
 
     def predict(self, images: Picture | Iterable[Picture]) -> list[Prediction]:
-        """A prediction for each path, file's bytes, array, tensor or PIL image, and for each image in a folder.
+        """A prediction for each path, file's bytes, array, tensor or PIL image.
 
-        An unreadable file is an error.
+        A folder stands for its images. An unreadable file is an error.
         """
         predictions = []
         for result in self.predict_each(images):
@@ -172,12 +173,12 @@ class Model:
     def export(self, path: StrPath, *, with_resize: bool = False, precision: str = "fp32") -> None:
         """Write an ONNX file, from what `preprocess` returns to the probabilities.
 
-        `with_resize` makes it take one picture's own pixels. With `precision` int8 it is under a third of the size.
+        `with_resize` makes it take one picture's own pixels. In int8 it is under a third of the size.
         """
         write_onnx(self._twin(as_timm=False), self.engine, Path(path), with_resize, precision)
 
     def _chunks(self, images: Any) -> Iterator[list[CorePicture]]:
-        single = isinstance(images, str | os.PathLike | Image.Image | Bytes) or getattr(
+        single = isinstance(images, str | os.PathLike | Image.Image | BYTES) or getattr(
             images, "ndim", 0
         ) in (2, 3)
         chunk: list[CorePicture] = []
@@ -185,7 +186,7 @@ class Model:
         for item in _with_folders_opened([images] if single else images):
             if isinstance(item, str | os.PathLike):
                 chunk.append(item)
-            elif isinstance(item, Bytes):
+            elif isinstance(item, BYTES):
                 chunk.append(core.FileBytes(bytes(item)))
                 size += len(item)
             else:

@@ -8,7 +8,7 @@ import numpy as np
 if TYPE_CHECKING:
     import onnx
 
-# Of the bytes. The smallest tensors are the first layers, the depthwise filters and the head, which bear rounding worst.
+# Of the bytes. The smallest tensors, such as the first layers and the head, bear rounding worst.
 SHARE_LEFT_WHOLE = 0.06
 
 

@@ -25,7 +25,7 @@ def findings(
     guessing = scores.guessing
     if scores.interval[0] <= guessing < 1:
         found.append(
-            f"The score cannot be told from guessing ({guessing:.1%}). Check the labels, or add images."
+            f"The score is not clearly better than guessing ({guessing:.1%}). Check the labels, or add images."
         )
     else:
         found.append(_read_curves([row for row in history if row["val_loss"] is not None], config, metrics))
@@ -55,7 +55,7 @@ def _read_head(tuned: bool, config: dict[str, Any], metrics: dict[str, Any]) -> 
     text = "The model is the pretrained net with a new head."
     val = metrics.get("val", {})
     if tuned:
-        return f"{text} Fine-tuning gained nothing on it."
+        return f"{text} Fine-tuning did not improve it."
     if min(val.get("strict_accuracy", 1), val.get("balanced_accuracy", 1)) >= NEARLY_FAULTLESS:
         return text
     more = f"--time {max(600, 4 * config['time']):.0f}"

@@ -1,7 +1,6 @@
 """Draws one filled rectangle, ellipse or triangle on each 32 x 32 image, with no noise or anti-aliasing."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ LARGEST_EXTENT = 0.9
 TRIES = 5
 BLOCK = 1024
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 @dataclass

@@ -85,6 +85,7 @@ def _fetch_file(name: str, file: str, reporter: Reporter) -> Path:
         return Path(cached)
     # A download would go on retrying a hub that is out of reach.
     patience = hub.constants.HF_HUB_ETAG_TIMEOUT if "HF_HUB_ETAG_TIMEOUT" in os.environ else PATIENCE
+    patience = min(patience, 86_400)  # a socket refuses a time-out of years
     size = (
         hub.get_hf_file_metadata(hub.hf_hub_url(model, file, revision=revision), timeout=patience).size or 0
     )
