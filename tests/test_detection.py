@@ -308,7 +308,7 @@ def test_a_change_of_light_does_not_make_a_hand_unfamiliar_but_a_pet_is(shared, 
 
 @torch.no_grad()
 def test_the_dinov2_reader_agrees_with_its_twin(device):
-    options = {"reader": "dinov2", "crop": 28, "views": "mirrored"}
+    options = {"reader": "dinov2", "crop": 32, "views": "mirrored"}
     ours, twin = imgnet.models.Detector(3, 64, 96, 4, **options), twins.Detector(3, 64, 96, 4, **options)
     twin.load_state_dict(ours.state_dict())
     images = torch.randn(3, 3, 64, 96, generator=torch.Generator().manual_seed(0))

@@ -10,7 +10,7 @@ from imgnet.cli import app
 from object_scenes import write_scenes
 
 DOCS = Path(__file__).parents[1] / "docs"
-# So that each takes seconds. A page's own options come later, and win.
+# So that each takes seconds.
 SHORTER = {
     "cells/": ["--size=96", "--epochs=1"],
     "photos/": ["--size=42"],
@@ -37,7 +37,7 @@ def run_command(words):
     if words[0] == "imgnet_predict":
         return run(*PREDICTORS["binary"], *words[1:]).returncode
     if words[1] == "train":
-        words[3:3] = SHORTER[words[2]]
+        words += SHORTER[words[2]] + ["--time=5"] * ("--time" in words)
     return app(words[1:], standalone_mode=False)
 
 

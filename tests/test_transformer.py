@@ -118,7 +118,7 @@ def test_quick_arithmetic_changes_no_label(precision, hub_weights):
     """The threshold is put where the first image's call is as close as can be."""
     hub_weights(f"timm/{NAME}.lvd142m")
     done = imgnet.train(
-        write_colours("data", {"a": 8, "b": 8}),
+        write_colours("data", {"a": 8, "blue": 8}),
         model="dinov2",
         size=28,
         device="cpu",
@@ -126,7 +126,7 @@ def test_quick_arithmetic_changes_no_label(precision, hub_weights):
     )
     files = sorted(write_colours("new", {"c": 48, "blue": 4}).rglob("*.*"))
     models = [imgnet.load(done.path, device="cpu", precision=name) for name in ("fp32", precision)]
-    models[0].threshold = models[1].threshold = models[0].predict(files[0])[0].probabilities["b"] - 1e-5
+    models[0].threshold = models[1].threshold = models[0].predict(files[0])[0].probabilities["blue"] * 0.9999
     exact, quick = (model.predict(files) for model in models)
     assert [found.label for found in quick] == [found.label for found in exact]
     moved = np.abs(np.subtract(*([found.confidence for found in each] for each in (exact, quick))))

@@ -80,8 +80,11 @@ std::vector<at::Tensor> MultiObjectDetector::compute_maps(const at::Tensor& imag
     return at::divup(images.size(axis), middle_stride) * semantic_->stages().back().stride;
   };
   const std::array<size_t, 3> read = stages_read(*semantic_);
-  const std::vector<at::Tensor> deep = semantic_->maps_from(
-      read[0], at::upsample_bilinear2d(images, {side(2), side(3)}, /*align_corners=*/false));
+  // Plane by plane, since for three channels ATen's rounding depends on the thread that calls it.
+  const at::Tensor planes = at::upsample_bilinear2d(images.flatten(0, 1).unsqueeze(1).contiguous(),
+                                                    {side(2), side(3)}, /*align_corners=*/false);
+  const std::vector<at::Tensor> deep =
+      semantic_->maps_from(read[0], planes.reshape({images.size(0), -1, side(2), side(3)}));
   std::vector<at::Tensor> parts{maps[1].permute({0, 2, 3, 1})};
   for (const size_t stage : read) parts.push_back(deep[stage - read[0]].permute({0, 2, 3, 1}));
   maps[1] = at::cat(parts, 3).permute({0, 3, 1, 2});

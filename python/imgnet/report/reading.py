@@ -25,7 +25,7 @@ def findings(
     guessing = scores.guessing
     if scores.interval[0] <= guessing < 1:
         found.append(
-            f"The score is not clearly better than guessing ({guessing:.1%}). Check the labels, or add images."
+            f"It is not clearly better than guessing ({guessing:.1%}). Check the labels, or add images."
         )
     else:
         found.append(_read_curves([row for row in history if row["val_loss"] is not None], config, metrics))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from imgnet.twins.backbones import DinoV2, MobileNetTrunk, MobileNetV3
+from imgnet.twins.backbones import BACKBONES, DinoV2, MobileNetTrunk
 
 
 def crop(images: Tensor, boxes: Tensor, side: int) -> Tensor:
@@ -97,8 +97,9 @@ class Detector(nn.Module):
         self.side, self.mirrored = crop, views == "mirrored"
         self.locator = MobileNetTrunk(channels)
         self.judge = MobileNetTrunk(channels) if judge else None
-        self.reader: Any = None if reader == "dinov2" else MobileNetV3(channels, classes)
-        self.partner = DinoV2(channels, classes) if reader == "dinov2" else None
+        net = BACKBONES[reader](channels, classes)
+        self.reader: Any = None if isinstance(net, DinoV2) else net
+        self.partner = net if isinstance(net, DinoV2) else None
         self.backbone_size = crop, crop
         self.fine, self.coarse, self.first, self.second = unit(112, 1), unit(160, 1), unit(96, 3), unit(96, 3)
         self.cells = nn.Linear(96, 5)
