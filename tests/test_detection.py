@@ -282,7 +282,6 @@ def test_a_change_of_light_does_not_make_a_hand_unfamiliar_but_a_pet_is(shared, 
     model = imgnet.train(
         shared / "asl/valid",
         size=256,
-        reader="mobilenetv3",
         crop=128,
         epochs=6,
         val_fraction=0.25,

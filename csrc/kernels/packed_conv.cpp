@@ -149,6 +149,7 @@ void PackedConv::multiply_rows(const simd::ConvForward& conv, const simd::DenseR
                                int64_t first_pixel, float* scratch) const {
   simd::Epilogue epilogue = conv.epilogue;
   if (epilogue.residual != nullptr) epilogue.residual += first_pixel * conv.shape.filters;
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): both of its callers' methods have one
   matrix_->multiply(patches, epilogue, conv.output + first_pixel * conv.shape.filters, scratch);
 }
 

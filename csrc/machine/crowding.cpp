@@ -1,7 +1,6 @@
 #include "machine/crowding.h"
 
 #include <ATen/Parallel.h>
-#include <omp.h>
 
 #include <atomic>
 #include <fstream>
@@ -30,7 +29,7 @@ double share_of_time_kept_waiting() {
 void stop_spinning_for(double seconds) {
   std::thread([seconds] {
     std::atomic<int> joined = 0;
-#pragma omp parallel num_threads(omp_get_num_procs() + 1)
+#pragma omp parallel num_threads(std::thread::hardware_concurrency() + 1)
     ++joined;
     std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
   }).detach();

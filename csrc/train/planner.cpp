@@ -260,7 +260,6 @@ void Planner::plan_model(Dataset& decoded) {
   settle("depth", Options().integer("depth"));
   settle("views", rules::views(decoded, kind_of(options_), options_["flip"], options_["turn"]));
   settle("judge", starting_weights().has_value() && options_.flag("calibrate"));
-  settle("reader", given_["weights"] == "auto" ? kind_named(first_backbone).stronger : first_backbone);
   settle("crop", kind_named(options_["reader"]).crop);
   settle("zoom", rules::zoom(decoded));
   settle("batch_size", rules::batch_size(decoded));

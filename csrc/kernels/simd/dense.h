@@ -110,7 +110,7 @@ void multiply_dense(const DenseProduct& product, float* scratch) {
 }
 
 template <typename T>
-constexpr DenseKernels dense_kernels() {
+constexpr DenseKernels dense_kernels() noexcept {
   DenseKernels kernels{lanes,         panel_width,         per_lane<T>,       needs_scales<T>,
                        panel_size<T>, pack_dense_panel<T>, multiply_dense<T>, expand_and_filter<T>};
   if constexpr (!needs_offsets<T>) {

@@ -92,7 +92,7 @@ __attribute__((noinline)) void expand_tiles(Expansion<T>& given, int64_t pixel, 
       const Floats<> bias = load(own.epilogue.bias + own.channel + v * lanes);
       const Floats<> scale =
           needs_scales<T> ? load(own.epilogue.scale + own.channel + v * lanes) : Floats<>{} + 1;
-      IMGNET_UNROLL for (int r = 0; r < panel_rows; ++r) values[r] = values[r] * scale + bias;
+      IMGNET_UNROLL for (Floats<>& value : values) value = value * scale + bias;
       activate(own.epilogue.activation, values);
       IMGNET_UNROLL for (int r = 0; r < panel_rows; ++r)
           store(own.ring + own.places[pixel + r] + v * lanes, values[r]);

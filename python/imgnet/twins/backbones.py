@@ -172,8 +172,8 @@ class TransformerBlock(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         tokens = tokens + self.attn(self.norm1(tokens)) * self.ls1["gamma"]
-        tokens = tokens + self.mlp(self.norm2(tokens)) * self.ls2["gamma"]
-        return tokens
+        result: Tensor = tokens + self.mlp(self.norm2(tokens)) * self.ls2["gamma"]
+        return result
 
 
 class DinoV2(nn.Module):
@@ -191,7 +191,7 @@ class DinoV2(nn.Module):
     def positions(self, grid: tuple[int, ...]) -> Tensor:
         if grid in self._fixed:
             return self._fixed[grid]
-        trained = self.pos_embed[:, 1:].mT.unflatten(2, (self.TRAINED_GRID, -1))
+        trained = self.pos_embed[:, 1:].mT.reshape(1, self.WIDTH, self.TRAINED_GRID, -1)
         resized = functional.interpolate(trained, grid, mode="bicubic", antialias=True)
         return torch.cat([self.pos_embed[:, :1] + self.cls_token, resized.flatten(2).mT], 1)
 
