@@ -34,9 +34,8 @@ def main() -> None:
                 found[f"ONNX {precision}"] = [json.loads(line)["label"] for line in lines.splitlines()]
                 notes[f"ONNX {precision}"] = f", {file.stat().st_size / 1e6:.1f} MB"
         found["imgnet int8"] = [each.label for each in imgnet.load(run, precision="int8").predict(files)]
-        print(
-            f"{run.name}: {len(rows)} images, {statistics.fmean(row['prediction'] == row['label'] for row in rows):.2%}"
-        )
+        accuracy = statistics.fmean(row["prediction"] == row["label"] for row in rows)
+        print(f"{run.name}: {len(rows)} images, {accuracy:.2%}")
         for name, labels in found.items():
             pairs = list(zip(labels, rows, strict=True))
             changed = sum(label != row["prediction"] for label, row in pairs)
