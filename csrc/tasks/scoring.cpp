@@ -2,6 +2,7 @@
 
 #include <ATen/Parallel.h>
 
+#include "machine/crowding.h"
 #include "tasks/task.h"
 
 namespace imgnet {
@@ -44,6 +45,7 @@ at::Tensor compute_rows(const Pass& pass, Observer& observer,
   for (int64_t step = processes.rank() < pass.steps() ? processes.rank() : 0; step < pass.steps();
        step += processes.size()) {
     observer.throw_if_stopped();
+    adapt_to_busy_cores();
     const Batch batch = pass.batch(step);
     const at::Tensor some = rows(batch);
     if (!all.defined()) all = at::zeros({pass.size(), some.size(1)}, some.options().dtype(at::kFloat));

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/linear.h"
+#include "machine/crowding.h"
 #include "models/readout.h"
 #include "train/rules.h"
 
@@ -110,6 +111,7 @@ HeadFit::HeadFit(const TrainedModel& trained, const Dataset& dataset, std::vecto
   exemplars_ = features.slice(0, 0, room) * by_feature(settings_.shares).sqrt();
   const auto [kernel, distances] = compare(features);
   observer.throw_if_stopped();
+  adapt_to_busy_cores();
   ridge_ = std::make_unique<Ridge>(kernel, indicators_, settings_.penalty);
   const std::vector<Fold> strict = folds_.of_groups(look_alikes_);
   own_ = {{fitted_, as_rough_logits(ridge_->cross_validate(folds_.of_groups())),

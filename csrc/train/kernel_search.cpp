@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "kernels/linear.h"
+#include "machine/crowding.h"
 #include "models/readout.h"
 
 namespace imgnet {
@@ -52,6 +53,7 @@ KernelSettings search_kernel(KernelSettings start, const std::vector<at::Tensor>
   at::Tensor variance = at::zeros_like(logs);
   for (int step = 1; step <= search_steps; ++step) {
     observer.throw_if_stopped();
+    adapt_to_busy_cores();
     const at::Tensor mixed = products.t().mv(shares()).view({count, count});
     const at::Tensor lengths = mixed.diagonal().clamp_min(1e-12).sqrt();
     const at::Tensor kernel = start.kernel(mixed, lengths, lengths, sharpness());
